@@ -12,7 +12,7 @@ from pathlib import Path
 import rulec
 from benchmarks.harness import RULEC, Row, best_time, run_process
 from benchmarks.tables import chain_text, labels_text, partition, table_text, tree_text
-from rulec.verifier.simplifying import count_conditions
+from rulec.verifier.simplify.simplifying import count_conditions
 
 PENGUINS = Path(__file__).parent.parent / "examples" / "penguins.csv"
 

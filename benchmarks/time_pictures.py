@@ -20,7 +20,7 @@ from sklearn.tree import DecisionTreeClassifier, plot_tree
 import rulec
 from benchmarks.harness import RULEC, Row, best_time, run_process
 from benchmarks.tables import chain_text, tree_text
-from rulec.pictures.canvas import picture_bytes
+from rulec.pictures.draw.canvas import picture_bytes
 
 PEER_SCRIPT = """
 import pickle, sys

@@ -20,9 +20,9 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 import rulec
 from benchmarks.harness import RULEC, Row, best_time, run_process
 from benchmarks.tables import SIDE, partition, table_text
-from rulec.data.threads import thread_count
 from rulec.estimators import RuleTreeRegressor
 from rulec.scoring.scorer import scorer_of
+from rulec.support.threads import thread_count
 
 
 def _sample(rows: int, width: int, dtype: Any = np.float32) -> tuple[Any, Any]:

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from PIL import Image
 
 import rulec
-from rulec.pictures.canvas import save
+from rulec.pictures.draw.canvas import save
 from rulec.pictures.fitting import save_learning_plot
 
 EXAMPLES = Path(__file__).resolve().parent

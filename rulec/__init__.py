@@ -3,7 +3,9 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from rulec.spec.errors import (
+from rulec.spec.findings import Finding, SpecError
+from rulec.spec.model import Spec
+from rulec.support.errors import (
     DataError,
     FormatError,
     LimitError,
@@ -13,8 +15,6 @@ from rulec.spec.errors import (
     UndecidedError,
     import_extra,
 )
-from rulec.spec.findings import Finding, SpecError
-from rulec.spec.model import Spec
 
 if TYPE_CHECKING:
     from rulec.analysis.evaluating import evaluate
@@ -22,22 +22,22 @@ if TYPE_CHECKING:
     from rulec.analysis.refitting import refit
     from rulec.analysis.regions import regions
     from rulec.analysis.swaps import swap_sets
-    from rulec.interop.exporting import export
-    from rulec.interop.importing import from_model, import_file
+    from rulec.formats.exporting import export
+    from rulec.formats.importing import from_model, import_file
     from rulec.language.formatter import format_text
     from rulec.language.parser import load, parse
     from rulec.learner.candidates import splits
     from rulec.learner.learning import fit, learn
-    from rulec.learner.saved import prune, pruning_path
+    from rulec.learner.pruning.saved import prune, pruning_path
     from rulec.pictures.fitting import plot_depths, plot_pruning
-    from rulec.pictures.regions import plot_diff, plot_regions
-    from rulec.pictures.report import report
-    from rulec.pictures.tree import plot_tree
+    from rulec.pictures.html.report import report
+    from rulec.pictures.regions.plotting import plot_diff, plot_regions
+    from rulec.pictures.tree.plotting import plot_tree
     from rulec.scoring.files import predict_file
     from rulec.scoring.predicting import assign, predict, predict_proba
-    from rulec.verifier.checking import check
-    from rulec.verifier.diffing import diff
-    from rulec.verifier.simplifying import simplify
+    from rulec.verifier.check.checking import check
+    from rulec.verifier.diff.diffing import diff
+    from rulec.verifier.simplify.simplifying import simplify
 
 __all__ = [
     "DataError",
@@ -86,9 +86,9 @@ _HOMES = {
     "parse": "language.parser",
     "load": "language.parser",
     "format_text": "language.formatter",
-    "check": "verifier.checking",
-    "diff": "verifier.diffing",
-    "simplify": "verifier.simplifying",
+    "check": "verifier.check.checking",
+    "diff": "verifier.diff.diffing",
+    "simplify": "verifier.simplify.simplifying",
     "predict": "scoring.predicting",
     "predict_proba": "scoring.predicting",
     "predict_file": "scoring.files",
@@ -96,22 +96,22 @@ _HOMES = {
     "learn": "learner.learning",
     "fit": "learner.learning",
     "splits": "learner.candidates",
-    "prune": "learner.saved",
-    "pruning_path": "learner.saved",
+    "prune": "learner.pruning.saved",
+    "pruning_path": "learner.pruning.saved",
     "regions": "analysis.regions",
     "explain": "analysis.explaining",
     "evaluate": "analysis.evaluating",
     "refit": "analysis.refitting",
     "swap_sets": "analysis.swaps",
-    "import_file": "interop.importing",
-    "from_model": "interop.importing",
-    "export": "interop.exporting",
-    "plot_tree": "pictures.tree",
-    "plot_regions": "pictures.regions",
-    "plot_diff": "pictures.regions",
+    "import_file": "formats.importing",
+    "from_model": "formats.importing",
+    "export": "formats.exporting",
+    "plot_tree": "pictures.tree.plotting",
+    "plot_regions": "pictures.regions.plotting",
+    "plot_diff": "pictures.regions.plotting",
     "plot_pruning": "pictures.fitting",
     "plot_depths": "pictures.fitting",
-    "report": "pictures.report",
+    "report": "pictures.html.report",
 }
 
 

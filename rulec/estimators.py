@@ -13,16 +13,16 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from rulec.data.cells import Coded
-from rulec.data.headers import Header
+from rulec.data.convert.cells import Coded
 from rulec.data.options import ReadOptions
+from rulec.data.sources.headers import Header
 from rulec.data.table import Table
 from rulec.learner.learning import fit
-from rulec.learner.options import column_name
+from rulec.learner.problem.options import column_name
 from rulec.scoring.scorer import Scorer, scorer_of
-from rulec.spec.errors import DataError, import_extra
 from rulec.spec.model import DEFAULT_OUTPUT
 from rulec.spec.types import natural_key
+from rulec.support.errors import DataError, import_extra
 
 base = import_extra("sklearn.base", "sklearn")
 validation = import_extra("sklearn.utils.validation", "sklearn")

@@ -4,12 +4,12 @@ import ast
 
 from tests.conftest import PROJECT
 
-ORDER = ["spec", "language", "geometry", "verifier", "data", "scoring", "learner", "analysis"]
-ORDER += ["interop", "pictures", "estimators", "lsp", "cli"]
+ORDER = ["support", "spec", "language", "geometry", "verifier", "data", "scoring", "learner", "analysis"]
+ORDER += ["formats", "pictures", "estimators", "lsp", "cli"]
 # Hooks that an outside caller triggers, each imported only when it does.
 HOOKS = {
-    "rulec.pictures.notebook",  # Jupyter asks a result for its HTML
-    "rulec.interop.spark",  # a Spark frame is handed back to Spark
+    "rulec.pictures.html.notebook",  # Jupyter asks a result for its HTML
+    "rulec.formats.sql.spark",  # a Spark frame is handed back to Spark
 }
 
 

@@ -19,23 +19,23 @@ from rulec.analysis.measures import (
 )
 from rulec.analysis.observing import as_numbers, event_of, leaves_of, target_of
 from rulec.analysis.totals import ClassTotals, NumberTotals, class_totals, number_totals
-from rulec.data.cells import Array
+from rulec.data.convert.cells import Array
 from rulec.data.options import ReadKeywords, read_options
 from rulec.data.table import Table
 from rulec.geometry.lowering import lower
 from rulec.geometry.paths import leaf_regions
 from rulec.geometry.witnesses import as_datum
-from rulec.learner.options import Options, column_name
-from rulec.learner.response import column_source, read_response
-from rulec.scoring.inputs import Inputs
+from rulec.learner.problem.options import Options, column_name
+from rulec.learner.problem.response import column_source, read_response
 from rulec.scoring.predicting import is_spark, spark
+from rulec.scoring.rows.inputs import Inputs
 from rulec.scoring.scorer import scorer_of, warn_if_stale
-from rulec.spec.collector import paused
-from rulec.spec.errors import DataError, OptionError, UndecidedError
 from rulec.spec.model import DEFAULT_OUTPUT, Spec
 from rulec.spec.printer import show_value
-from rulec.spec.prose import counted, listed
 from rulec.spec.types import Kind, Type
+from rulec.support.collector import paused
+from rulec.support.errors import DataError, OptionError, UndecidedError
+from rulec.support.prose import counted, listed
 
 
 def evaluate(

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from rulec.analysis.measures import Measures
 from rulec.spec.findings import Datum, row_as_json
 from rulec.spec.printer import show_value
-from rulec.spec.prose import aligned, counted
+from rulec.support.prose import aligned, counted
 
 TITLES = {
     "rss": "RSS",

@@ -18,7 +18,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from rulec.analysis.explanation import Alternative, Explanation, Outcome, Possibility, Step
-from rulec.data.columns import Column
+from rulec.data.convert.columns import Column
 from rulec.data.options import ReadKeywords, ReadOptions, read_options
 from rulec.data.table import Table, read_table
 from rulec.geometry.axes import Axis, NumberAxis
@@ -30,18 +30,18 @@ from rulec.geometry.regions import Box, Region, tested_axes
 from rulec.geometry.thresholds import shortest_decimal
 from rulec.geometry.witnesses import as_datum, pick_value
 from rulec.language.locating import located
-from rulec.scoring.inputs import BLANK, Inputs, value_of
-from rulec.scoring.partial import unanswered
-from rulec.scoring.reasons import line_of
+from rulec.scoring.rows.inputs import BLANK, Inputs, value_of
+from rulec.scoring.rows.partial import unanswered
+from rulec.scoring.rows.reasons import line_of
 from rulec.scoring.scorer import scorer_of, warn_if_stale
-from rulec.spec.collector import paused
 from rulec.spec.conditions import atoms
-from rulec.spec.errors import NoAnswerError, OptionError
 from rulec.spec.findings import Datum
 from rulec.spec.model import ROOT, Keyword, Spec
 from rulec.spec.printer import show_assignments, show_condition, show_leaf
-from rulec.spec.prose import closest, counted, listed
 from rulec.spec.types import Kind
+from rulec.support.collector import paused
+from rulec.support.errors import NoAnswerError, OptionError
+from rulec.support.prose import closest, counted, listed
 
 _FAULTS_SHOWN = 20  # in one block
 _PASSED_SHOWN = 5  # of the branches ahead of an `elif`, the nearest

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from rulec.spec.findings import Datum, row_as_json
 from rulec.spec.printer import show_assignments, show_name, show_value
-from rulec.spec.prose import aligned, listed
+from rulec.support.prose import aligned, listed
 
 Outcome = Datum | dict[str, Datum]  # a dict holds several outputs
 _SHOWN = 12

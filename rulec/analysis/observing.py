@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from rulec.data.cells import Array
+from rulec.data.convert.cells import Array
 from rulec.data.table import Table, vector_table
-from rulec.learner.options import column_name
-from rulec.learner.response import Response, column_source
+from rulec.learner.problem.options import column_name
+from rulec.learner.problem.response import Response, column_source
 from rulec.scoring.scorer import scorer_of
-from rulec.spec.errors import DataError, OptionError
 from rulec.spec.model import DEFAULT_OUTPUT, Spec
-from rulec.spec.prose import listed
 from rulec.spec.types import Kind, Type
+from rulec.support.errors import DataError, OptionError
+from rulec.support.prose import listed
 
 
 def target_of(spec: Spec, target: Any, output: str | None) -> tuple[Any, int]:

@@ -16,18 +16,18 @@ from rulec.language.formatter import format_text
 from rulec.language.locating import located
 from rulec.language.parser import parse
 from rulec.learner.leaves import estimate_leaves
-from rulec.learner.options import Options, column_name
-from rulec.learner.response import column_source, read_response
+from rulec.learner.problem.options import Options, column_name
+from rulec.learner.problem.response import column_source, read_response
 from rulec.learner.start import mention_broken_claims
-from rulec.scoring.reasons import line_of
+from rulec.scoring.rows.reasons import line_of
 from rulec.scoring.scorer import scorer_of
-from rulec.spec.collector import paused
-from rulec.spec.errors import DataError, OptionError
 from rulec.spec.findings import Edit, SpecError
 from rulec.spec.model import DEFAULT_OUTPUT, Leaf, Learned, Spec, Stats
 from rulec.spec.printer import fingerprint, quoted, show_assignments, show_leaf
-from rulec.spec.prose import counted, listed
 from rulec.spec.types import Kind, Span, Type
+from rulec.support.collector import paused
+from rulec.support.errors import DataError, OptionError
+from rulec.support.prose import counted, listed
 
 logger = logging.getLogger("rulec")
 

@@ -16,12 +16,12 @@ from rulec.geometry.paths import leaf_regions
 from rulec.geometry.regions import Box, Region
 from rulec.geometry.search import Search
 from rulec.geometry.witnesses import as_datum
-from rulec.spec.collector import paused
-from rulec.spec.errors import OptionError
 from rulec.spec.findings import Datum, row_as_json
 from rulec.spec.model import Spec
 from rulec.spec.printer import show_condition, show_outcome
-from rulec.spec.prose import aligned, listed
+from rulec.support.collector import paused
+from rulec.support.errors import OptionError
+from rulec.support.prose import aligned, listed
 
 if TYPE_CHECKING:
     from rulec.data.table import Table
@@ -174,7 +174,7 @@ def _few_boxes(search: Search, region: Region | None) -> list[Box] | None:
 
 
 def _members(result: Regions, data: Any, id: str | None, read: ReadKeywords) -> dict[int, Any]:
-    from rulec.scoring.routing import members
+    from rulec.scoring.rows.routing import members
     from rulec.scoring.scorer import scorer_of
 
     spec = result.program.spec

@@ -8,20 +8,20 @@ from typing import Any, NamedTuple, Unpack
 import numpy as np
 
 from rulec.analysis.evaluation import show_number
-from rulec.data.cells import Array
+from rulec.data.convert.cells import Array
 from rulec.data.options import ReadKeywords, read_options
 from rulec.data.table import Table
 from rulec.geometry.witnesses import as_datum
-from rulec.learner.options import Options
-from rulec.learner.response import read_response
-from rulec.scoring.inputs import OFF_GRID, Inputs
-from rulec.scoring.routing import RowIndex, holds
+from rulec.learner.problem.options import Options
+from rulec.learner.problem.response import read_response
+from rulec.scoring.rows.inputs import OFF_GRID, Inputs
+from rulec.scoring.rows.routing import RowIndex, holds
 from rulec.scoring.scorer import scorer_of
 from rulec.spec.model import Spec
 from rulec.spec.printer import show_assignments, show_value
-from rulec.spec.prose import aligned, counted
+from rulec.support.prose import aligned, counted
 from rulec.verifier.changes import Diff
-from rulec.verifier.diffing import diff as find_diff
+from rulec.verifier.diff.diffing import diff as find_diff
 
 NO_ANSWER = "(no answer)"
 _WIDEST_GRID, _LONGEST_LIST = 7, 30

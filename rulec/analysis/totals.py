@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulec.data.cells import Array
+from rulec.data.convert.cells import Array
 from rulec.spec.types import Value
 
 

@@ -14,7 +14,7 @@ from rulec.geometry.regions import Box, Region, outside
 from rulec.spec.conditions import Condition, Constant, all_of, atoms, conjuncts
 from rulec.spec.model import ROOT, Keyword
 from rulec.spec.printer import show_condition, show_name
-from rulec.spec.prose import counted, listed
+from rulec.support.prose import counted, listed
 
 # Past this many conditions or branches, the working counts them instead of listing them.
 _MOST_LISTED = 24
@@ -40,7 +40,7 @@ class _Working:
         self.reaching = dict(descend(program, self.search, program.assumed))
         self.cells = {}
         if regions.table is not None and len(regions.table) <= MEMBERS_SHOWN:
-            from rulec.scoring.routing import cell_numbers
+            from rulec.scoring.rows.routing import cell_numbers
 
             self.cells = cell_numbers(program, regions.table)
 

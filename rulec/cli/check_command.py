@@ -8,8 +8,8 @@ from typing import Annotated, Any
 import typer
 
 from rulec.cli.common import AsJson, MaxSteps, emit, emit_json
-from rulec.spec.errors import RulecError
 from rulec.spec.findings import Finding, SpecError
+from rulec.support.errors import RulecError
 
 # Of several files' exit statuses, the one that says most is wrong comes last.
 _GRAVITY = (0, 1, 3, 2)
@@ -38,9 +38,9 @@ def command(
     from rulec.language.files import spec_files
     from rulec.language.parser import load
     from rulec.spec.diagnostics import render_findings, wants_colour
-    from rulec.verifier.annotations import annotation
-    from rulec.verifier.checking import check
-    from rulec.verifier.report import FINDINGS_SHOWN
+    from rulec.verifier.check.annotations import annotation
+    from rulec.verifier.check.checking import check
+    from rulec.verifier.check.report import FINDINGS_SHOWN
 
     as_json = as_json or format is Format.JSON
     colour = wants_colour(sys.stdout)

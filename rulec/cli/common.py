@@ -10,8 +10,8 @@ from typing import Annotated, Any
 
 import typer
 
-from rulec.spec.errors import OptionError
-from rulec.spec.files import write_text
+from rulec.support.errors import OptionError
+from rulec.support.files import write_text
 
 SpecPath = Annotated[Path, typer.Argument(metavar="SPEC", help="A .rules file.")]
 OutputPath = Annotated[

@@ -11,7 +11,7 @@ import rulec
 from rulec.cli.common import AsJson, MaxSteps, emit, emit_json
 from rulec.cli.data_options import with_read_options
 from rulec.data.options import ReadKeywords
-from rulec.spec.errors import OptionError
+from rulec.support.errors import OptionError
 
 
 @with_read_options

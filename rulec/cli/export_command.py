@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from rulec.cli.common import MaxSteps, OutputPath, SpecPath, emit, refuse_overwriting
-from rulec.spec.errors import OptionError
+from rulec.support.errors import OptionError
 
 
 def command(
@@ -51,7 +51,7 @@ def command(
     Example: rulec export loans.rules --to sql --dialect postgres
     """
     import rulec
-    from rulec.interop.exporting import format_named
+    from rulec.formats.exporting import format_named
 
     if out is None and format_named(to, out) == "xlsx" and sys.stdout.isatty():
         raise OptionError("a workbook cannot be shown here; name a file with -o")

@@ -13,10 +13,10 @@ import typer
 
 from rulec.cli.common import emit
 from rulec.spec.diagnostics import render_findings, wants_colour
-from rulec.spec.errors import RulecError
-from rulec.spec.files import write_text
 from rulec.spec.findings import SpecError
-from rulec.spec.prose import counted
+from rulec.support.errors import RulecError
+from rulec.support.files import write_text
+from rulec.support.prose import counted
 
 logger = logging.getLogger("rulec")
 STANDARD_INPUT = Path("-")

@@ -8,7 +8,7 @@ import typer
 import rulec
 from rulec.cli.common import OutputPath, emit, refuse_overwriting
 from rulec.cli.data_options import with_read_options
-from rulec.spec.errors import OptionError
+from rulec.support.errors import OptionError
 
 _MODELS, _TABLES = "Models", "Decision tables and SQL"
 

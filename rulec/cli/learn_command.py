@@ -9,7 +9,7 @@ from rulec.cli.common import AsJson, OutputPath, emit, emit_json, refuse_overwri
 from rulec.cli.data_options import DataPath, with_read_options
 from rulec.cli.learning_options import GROWING, PRUNING, WHAT, WRITING, option
 from rulec.data.options import ReadKeywords
-from rulec.spec.prose import counted
+from rulec.support.prose import counted
 
 
 @with_read_options
@@ -84,7 +84,7 @@ def command(
 
     refuse_overwriting(out, data)
     if plot:
-        from rulec.pictures.canvas import picture_format
+        from rulec.pictures.draw.canvas import picture_format
 
         picture_format(plot)
     training = Training.read(data, target, options | read)

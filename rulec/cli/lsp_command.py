@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from rulec.spec.errors import import_extra
+from rulec.support.errors import import_extra
 
 
 def command(

@@ -10,8 +10,8 @@ from typing import Annotated
 import typer
 
 from rulec.cli.common import abandon_stdout
-from rulec.spec.errors import RulecError
 from rulec.spec.findings import SpecError
+from rulec.support.errors import RulecError
 
 # Subcommand `name` is the function `command` in `rulec.cli.name_command`.
 COMMANDS = {

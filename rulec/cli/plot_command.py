@@ -12,9 +12,9 @@ from rulec.cli.common import SpecPath, assignments
 from rulec.cli.data_options import with_read_options
 from rulec.cli.picture_options import Across, At, Data, Output, Target, Up
 from rulec.data.options import ReadKeywords
-from rulec.pictures.canvas import picture_format, save
-from rulec.spec.errors import OptionError
-from rulec.spec.prose import listed
+from rulec.pictures.draw.canvas import picture_format, save
+from rulec.support.errors import OptionError
+from rulec.support.prose import listed
 
 _TREE = "Drawing a tree"
 

@@ -6,7 +6,7 @@ import typer
 
 from rulec.cli.common import AsJson, OutputPath, SpecPath, emit, emit_json
 from rulec.cli.learning_options import PruneBy
-from rulec.spec.errors import OptionError
+from rulec.support.errors import OptionError
 
 
 def command(
@@ -24,9 +24,9 @@ def command(
     Example: rulec prune salary.rules --leaves 3 -o small.rules
     """
     from rulec.language.parser import load
-    from rulec.learner.pruning import MEASURES
+    from rulec.learner.pruning.path import MEASURES
+    from rulec.learner.pruning.saved import SavedTree, prune
     from rulec.learner.reporting import pruning_text
-    from rulec.learner.saved import SavedTree, prune
 
     if leaves is not None or alpha is not None:
         text = str(prune(load(spec), leaves=leaves, alpha=alpha, prune_by=prune_by))

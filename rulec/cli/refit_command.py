@@ -9,7 +9,7 @@ from rulec.cli.common import OutputPath, SpecPath, emit, refuse_overwriting
 from rulec.cli.data_options import DataPath, with_read_options
 from rulec.cli.observed_options import Event, Exposure, Output, Target, Task, Weights
 from rulec.data.options import ReadKeywords
-from rulec.spec.files import read_bytes
+from rulec.support.files import read_bytes
 
 
 @with_read_options

@@ -39,7 +39,7 @@ def command(
     Example: rulec regions examples/textbook.rules --data examples/textbook.csv --steps
     """
     from rulec.analysis.regions import regions
-    from rulec.analysis.steps import show_steps
+    from rulec.analysis.worked import show_steps
     from rulec.language.parser import load
 
     refuse_overwriting(out, spec, data)

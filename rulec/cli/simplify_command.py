@@ -9,7 +9,7 @@ import typer
 
 import rulec
 from rulec.cli.common import MaxSteps, OutputPath, SpecPath, emit
-from rulec.spec.prose import counted
+from rulec.support.prose import counted
 
 
 def command(
@@ -29,7 +29,7 @@ def command(
 
     Example: rulec simplify tree.rules --as list -o short.rules
     """
-    from rulec.verifier.simplifying import count_conditions
+    from rulec.verifier.simplify.simplifying import count_conditions
 
     original = rulec.load(spec)
     result = rulec.simplify(original, form, max_steps=max_steps)

@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rulec.data.cells import Cells, Coded, distinct, text_series, texts
-from rulec.data.columns import Column
-from rulec.data.spelling import (
+from rulec.data.convert.cells import Cells, Coded, distinct, text_series, texts
+from rulec.data.convert.columns import Column
+from rulec.data.convert.spelling import (
     BLANK_LABELS,
     TRUTHS,
     Conventions,
@@ -26,9 +26,9 @@ from rulec.data.spelling import (
     looks_like_number,
     looks_like_refused_date,
 )
-from rulec.spec.errors import DataError
-from rulec.spec.prose import counted, listed
 from rulec.spec.types import Kind, Type, natural_key
+from rulec.support.errors import DataError
+from rulec.support.prose import counted, listed
 
 if TYPE_CHECKING:
     from rulec.data.table import Table

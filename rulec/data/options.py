@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypedDict
 
-from rulec.spec.errors import OptionError
-from rulec.spec.prose import closest, listed
+from rulec.support.errors import OptionError
+from rulec.support.prose import closest, listed
 
 
 class ReadKeywords(TypedDict, total=False):

@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rulec.data import frames
-from rulec.data.cells import Array, Cells, cell_at, size, texts
-from rulec.data.columns import AmbiguousRow, Column, convert
-from rulec.data.headers import HEAD_ROWS, Header, shortened
+from rulec.data.convert.cells import Array, Cells, cell_at, size, texts
+from rulec.data.convert.columns import AmbiguousRow, Column, convert
+from rulec.data.convert.spelling import Conventions, cell_text
 from rulec.data.options import DEFAULT_OPTIONS, ReadOptions
-from rulec.data.spelling import Conventions, cell_text
-from rulec.spec.errors import DataError
+from rulec.data.sources import frames
+from rulec.data.sources.headers import HEAD_ROWS, Header, shortened
 from rulec.spec.types import Type
+from rulec.support.errors import DataError
 
 if TYPE_CHECKING:
-    from rulec.data.batches import Batch, Source
+    from rulec.data.sources.batches import Batch, Source
 
 
 class Table:
@@ -150,7 +150,7 @@ def read_table(
     if isinstance(data, Table):
         table = data
     elif isinstance(data, (str, os.PathLike)):
-        from rulec.data.sources import open_source
+        from rulec.data.sources.opening import open_source
 
         with open_source(data, needed, options, optional) as source:
             return FileTable(source, source.read_all())

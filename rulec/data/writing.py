@@ -23,11 +23,11 @@ from typing import IO, Any, BinaryIO, cast
 import polars as pl
 from polars.io.plugins import register_io_source
 
-from rulec.data.batches import positions
-from rulec.data.forks import require_polars
-from rulec.data.spelling import cell_text
-from rulec.spec.errors import LimitError, OptionError, RulecError, import_extra
-from rulec.spec.files import PathLike, replacing
+from rulec.data.convert.spelling import cell_text
+from rulec.data.sources.batches import positions
+from rulec.support.errors import LimitError, OptionError, RulecError, import_extra
+from rulec.support.files import PathLike, replacing
+from rulec.support.forks import require_polars
 
 SHEET_ROWS, SHEET_COLUMNS, SHEET_CELL_LENGTH = 2**20, 2**14, 2**15 - 1
 _FORMATS = {

@@ -10,27 +10,27 @@ from pathlib import Path
 from typing import Any
 
 from rulec.geometry.lowering import Program, lower
-from rulec.spec.collector import paused
-from rulec.spec.errors import NoAnswerError, OptionError, UndecidedError
-from rulec.spec.files import PathLike, replacing, write_text
 from rulec.spec.findings import Finding
 from rulec.spec.model import Keyword, Spec
-from rulec.spec.prose import closest, counted, listed
+from rulec.support.collector import paused
+from rulec.support.errors import NoAnswerError, OptionError, UndecidedError
+from rulec.support.files import PathLike, replacing, write_text
+from rulec.support.prose import closest, counted, listed
 
 # Each format's module, whose `write_FORMAT(program, *, options)` writes it, and its extensions.
 FORMATS = {
-    "sql": ("sql_writing", ".sql"),
-    "python": ("python", ".py"),
-    "pmml": ("pmml_writing", ".pmml"),
-    "dmn": ("dmn_writing", ".dmn"),
-    "csv": ("table_writing", ".csv"),
-    "xlsx": ("table_writing", ".xlsx"),
-    "markdown": ("table_writing", ".md"),
-    "json": ("json_tree", ".json"),
-    "latex": ("latex", ".tex"),
-    "piecewise": ("piecewise", None),
-    "dot": ("dot", ".dot"),
-    "cases": ("cases", None),
+    "sql": ("sql.writing", ".sql"),
+    "python": ("write.python", ".py"),
+    "pmml": ("pmml.writing", ".pmml"),
+    "dmn": ("dmn.writing", ".dmn"),
+    "csv": ("tables.writing", ".csv"),
+    "xlsx": ("tables.writing", ".xlsx"),
+    "markdown": ("tables.writing", ".md"),
+    "json": ("write.json_tree", ".json"),
+    "latex": ("write.latex", ".tex"),
+    "piecewise": ("write.piecewise", None),
+    "dot": ("write.dot", ".dot"),
+    "cases": ("tables.cases", None),
 }
 _ALIASES = {"sympy": "piecewise", "excel": "xlsx", "graphviz": "dot", "gv": "dot"}
 _ALIASES |= {suffix[1:]: name for name, (_, suffix) in FORMATS.items() if suffix}
@@ -52,7 +52,7 @@ def export(
         raise OptionError(f"path must name a file, not be {type(path).__name__}")
     program = lower(spec)
     format = format_named(format, path)
-    write = getattr(import_module(f"rulec.interop.{FORMATS[format][0]}"), f"write_{format}")
+    write = getattr(import_module(f"rulec.formats.{FORMATS[format][0]}"), f"write_{format}")
     given = {name: value for name, value in options.items() if value is not None}
     if Path(path or "").suffix.lower() == ".xlsx" and format != "xlsx":
         if format != "cases":
@@ -94,7 +94,7 @@ def format_named(format: str | None, path: PathLike | None) -> str:
 
 def require_partition(program: Program, max_steps: int | None = None) -> None:
     """Refuse a spec unless it is proved to give every input exactly one leaf."""
-    from rulec.verifier.checking import check
+    from rulec.verifier.check.checking import check
 
     spec = program.spec
     if "partition" in spec.derived or _is_built_tree(spec):

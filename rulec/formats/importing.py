@@ -13,13 +13,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rulec.data.options import ReadKeywords
-from rulec.interop.assembling import at
-from rulec.spec.collector import paused
-from rulec.spec.errors import FormatError, LimitError, OptionError, RulecError, UndecidedError
-from rulec.spec.files import PathLike
-from rulec.spec.limits import MAX_TEXT_BYTES
+from rulec.formats.read.assembling import at
 from rulec.spec.model import Spec
-from rulec.spec.prose import listed
+from rulec.support.collector import paused
+from rulec.support.errors import FormatError, LimitError, OptionError, RulecError, UndecidedError
+from rulec.support.files import PathLike
+from rulec.support.limits import MAX_TEXT_BYTES
+from rulec.support.prose import listed
 
 logger = logging.getLogger("rulec")
 
@@ -33,26 +33,26 @@ class Format(NamedTuple):
 
 
 FORMATS = {
-    "pmml": Format("pmml_reading", "read_pmml", (".pmml",), r"<(\w+:)?PMML[\s>]"),
-    "dmn": Format("dmn_reading", "read_dmn", (".dmn",), r"<(\w+:)?definitions\s"),
+    "pmml": Format("pmml.reading", "read_pmml", (".pmml",), r"<(\w+:)?PMML[\s>]"),
+    "dmn": Format("dmn.reading", "read_dmn", (".dmn",), r"<(\w+:)?definitions\s"),
     "xgboost": Format(
-        "xgboost_trees",
+        "models.xgboost_trees",
         "read_xgboost",
         (".ubj",),
         r'(?s)\A\s*[{\[].*(learner|"nodeid")',
         "convert_xgboost",
     ),
     "lightgbm": Format(
-        "lightgbm_trees", "read_lightgbm", (), r"\Atree\s+version=", "convert_lightgbm"
+        "models.lightgbm_trees", "read_lightgbm", (), r"\Atree\s+version=", "convert_lightgbm"
     ),
     "export_text": Format(
-        "printed_trees", "read_export_text", (), r"\|-+ (.* <= |class:|value:|weights:)"
+        "printed.trees", "read_export_text", (), r"\|-+ (.* <= |class:|value:|weights:)"
     ),
-    "rpart": Format("printed_rpart", "read_rpart", (), r"\b1\) root\s"),
-    "spark": Format("printed_trees", "read_spark", (), r"If \(feature [0-9]|Predict: "),
-    "sql": Format("sql_reading", "read_sql", (".sql",), r"(?is)\bcase\b.{0,500}\bwhen\b"),
+    "rpart": Format("printed.rpart", "read_rpart", (), r"\b1\) root\s"),
+    "spark": Format("printed.trees", "read_spark", (), r"If \(feature [0-9]|Predict: "),
+    "sql": Format("sql.reading", "read_sql", (".sql",), r"(?is)\bcase\b.{0,500}\bwhen\b"),
     "table": Format(
-        "table_reading",
+        "tables.reading",
         "read_rule_table",
         (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods"),
         "(?!)",
@@ -60,9 +60,9 @@ FORMATS = {
 }
 _ALIASES = {"sklearn": "export_text"} | dict.fromkeys(("csv", "xlsx", "excel"), "table")
 _LIBRARIES = {
-    "xgboost": Format("xgboost_trees", "from_xgboost", (), "", "convert_xgboost"),
-    "lightgbm": Format("lightgbm_trees", "from_lightgbm", (), "", "convert_lightgbm"),
-    "sklearn": Format("sklearn_trees", "from_sklearn", (), ""),
+    "xgboost": Format("models.xgboost_trees", "from_xgboost", (), "", "convert_xgboost"),
+    "lightgbm": Format("models.lightgbm_trees", "from_lightgbm", (), "", "convert_lightgbm"),
+    "sklearn": Format("models.sklearn_trees", "from_sklearn", (), ""),
 }
 _PICKLES = (".pkl", ".pickle", ".joblib", ".sav")
 _LISTS_OF_NAMES = ("feature_names", "class_names", "integers")
@@ -173,7 +173,7 @@ def _recognise(path: Path, start: bytes) -> str:
 
 
 def _reader(format: Format, name: str, options: dict[str, Any]) -> Callable[[Any], Spec]:
-    module = import_module(f"rulec.interop.{format.module}")
+    module = import_module(f"rulec.formats.{format.module}")
     taker = getattr(module, format.options_of or format.reader)
     _, *parameters = inspect.signature(taker).parameters.values()
     known = [each.name for each in parameters if each.kind is not each.VAR_KEYWORD]

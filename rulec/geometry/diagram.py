@@ -13,8 +13,8 @@ from rulec.geometry.paths import Block
 from rulec.geometry.regions import EVERYWHERE, Box, Region, covering_boxes
 from rulec.geometry.search import Search
 from rulec.geometry.splitting import choose_split
-from rulec.spec.collector import paused
 from rulec.spec.model import ROOT, Keyword
+from rulec.support.collector import paused
 
 # Where a row in a gap or an overlap, or against `assume`, ends up. So do rows in the parts of a
 # block too tangled to unfold. Test the Program's conditions on such a row to know which.

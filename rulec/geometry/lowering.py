@@ -14,7 +14,6 @@ from rulec.geometry.hulls import Hulls
 from rulec.geometry.regions import EVERYWHERE, Box, Region, outside
 from rulec.geometry.scales import scale_of
 from rulec.geometry.search import Search
-from rulec.spec.collector import paused
 from rulec.spec.conditions import (
     And,
     Atom,
@@ -27,8 +26,9 @@ from rulec.spec.conditions import (
     all_of,
     conjuncts,
 )
-from rulec.spec.errors import OptionError
 from rulec.spec.model import Example, Require, Spec, require_spec
+from rulec.support.collector import paused
+from rulec.support.errors import OptionError
 
 BASE_STEPS = 40_000_000
 # Large files need steps in proportion to their size, however easy they are.

@@ -28,7 +28,7 @@ from rulec.geometry.axes import Axis
 from rulec.geometry.cells import Cells, count, join, meet, minus
 from rulec.geometry.regions import Box, Region, meet_boxes
 from rulec.geometry.splitting import choose_split
-from rulec.spec.errors import UndecidedError
+from rulec.support.errors import UndecidedError
 
 
 class Search:

@@ -8,13 +8,13 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from rulec.language.mistakes import Mistake
-from rulec.spec.errors import LimitError, OptionError, RulecError
-from rulec.spec.files import PathLike
+from rulec.language.syntax.mistakes import Mistake
 from rulec.spec.findings import SpecError
-from rulec.spec.limits import MAX_TEXT_BYTES
 from rulec.spec.model import Source
 from rulec.spec.types import Span
+from rulec.support.errors import LimitError, OptionError, RulecError
+from rulec.support.files import PathLike
+from rulec.support.limits import MAX_TEXT_BYTES
 
 SUFFIX = ".rules"
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from rulec.language.conditions import OPERATORS
 from rulec.language.parser import parse_with_syntax
-from rulec.language.syntax import Syntax
-from rulec.language.tokens import Token, Tree, span_of, statements
-from rulec.spec.collector import paused
-from rulec.spec.errors import RulecError
+from rulec.language.resolve.conditions import OPERATORS
+from rulec.language.syntax.reading import Syntax
+from rulec.language.syntax.tokens import Token, Tree, span_of, statements
 from rulec.spec.layout import INDENT, Line, lay_out
+from rulec.support.collector import paused
+from rulec.support.errors import RulecError
 
 _OPENING, _CLOSING = ("(", "[", "{"), (")", "]", "}")
 

@@ -11,9 +11,9 @@ from typing import Any
 from pygments.lexer import Lexer
 from pygments.token import Comment, Keyword, Name, Number, Operator, Punctuation, String, Text
 
-from rulec.language.declarations import NAMED_KINDS
-from rulec.language.literals import Form, form_of
-from rulec.language.syntax import STATEMENT_WORDS, grammar
+from rulec.language.resolve.declarations import NAMED_KINDS
+from rulec.language.resolve.literals import Form, form_of
+from rulec.language.syntax.reading import STATEMENT_WORDS, grammar
 
 _BY_FORM = {
     Form.STRING: String,

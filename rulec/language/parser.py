@@ -5,19 +5,19 @@ from __future__ import annotations
 import os
 from dataclasses import replace
 
-from rulec.language.conditions import ConditionReader
 from rulec.language.files import read_source
-from rulec.language.mistakes import Mistakes
-from rulec.language.resolver import resolve
-from rulec.language.scope import Scope
-from rulec.language.syntax import Stuck, Syntax, read_syntax
-from rulec.spec.collector import paused
+from rulec.language.resolve.conditions import ConditionReader
+from rulec.language.resolve.resolver import resolve
+from rulec.language.resolve.scope import Scope
+from rulec.language.syntax.mistakes import Mistakes
+from rulec.language.syntax.reading import Stuck, Syntax, read_syntax
 from rulec.spec.conditions import Condition
-from rulec.spec.errors import LimitError, OptionError
-from rulec.spec.files import PathLike
 from rulec.spec.layout import plain_spaces
-from rulec.spec.limits import MAX_TEXT_BYTES
 from rulec.spec.model import Source, Spec
+from rulec.support.collector import paused
+from rulec.support.errors import LimitError, OptionError
+from rulec.support.files import PathLike
+from rulec.support.limits import MAX_TEXT_BYTES
 
 
 def parse(text: str, file: str = "<text>") -> Spec:
@@ -65,7 +65,7 @@ def _syntax(mistakes: Mistakes, start: str) -> Syntax:
         try:
             return read_syntax(plain_spaces(mistakes.source.text).split("\n"), start)
         except Stuck as stuck:
-            from rulec.language.stuck import syntax_mistakes  # a sound file never needs it
+            from rulec.language.hints.stuck import syntax_mistakes  # a sound file never needs it
 
             for mistake in syntax_mistakes(stuck):
                 mistakes.add(mistake)

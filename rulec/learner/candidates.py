@@ -8,15 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rulec.data.columns import Column
-from rulec.data.compiling import kernel
+from rulec.data.convert.columns import Column
+from rulec.learner.cart.dividing import sum_up
+from rulec.learner.cart.growing import make_scratch, make_work, root_nodes
+from rulec.learner.cart.scanning import sweep
+from rulec.learner.cart.search import BLANKS_FIRST, BY_SCORE, arrange, find_groups, price_subsets
 from rulec.learner.cuts import cuts_between
-from rulec.learner.dividing import sum_up
-from rulec.learner.growing import make_scratch, make_work, root_nodes
 from rulec.learner.nodes import Tested, cut_test, label_test, or_blank, value_at
 from rulec.learner.rounding import midpoints
-from rulec.learner.scanning import sweep
-from rulec.learner.search import BLANKS_FIRST, BY_SCORE, arrange, find_groups, price_subsets
 from rulec.learner.training import Training
 from rulec.learner.work import (
     BARE,
@@ -32,10 +31,11 @@ from rulec.learner.work import (
     Work,
 )
 from rulec.spec.conditions import Condition, IsMissing
-from rulec.spec.errors import OptionError
 from rulec.spec.printer import show_condition
-from rulec.spec.prose import aligned, counted
 from rulec.spec.types import Kind
+from rulec.support.compiling import kernel
+from rulec.support.errors import OptionError
+from rulec.support.prose import aligned, counted
 
 _TOTALS = {
     "squared": "RSS",

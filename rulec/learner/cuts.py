@@ -8,11 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from rulec.data.columns import Column
-from rulec.data.compiling import kernel
-from rulec.learner.measures import sums
+from rulec.data.convert.columns import Column
+from rulec.learner.cart.measures import sums
+from rulec.learner.cart.tree import Tree
 from rulec.learner.rounding import midpoints, widened
-from rulec.learner.tree import Tree
 from rulec.learner.work import (
     BARE,
     BLANKS,
@@ -28,6 +27,7 @@ from rulec.learner.work import (
     Ints,
 )
 from rulec.spec.types import Kind
+from rulec.support.compiling import kernel
 
 _WHOLE_KINDS = (Kind.INTEGER, Kind.DATE, Kind.ORDERED, Kind.BOOLEAN)
 

@@ -10,21 +10,21 @@ from typing import Any
 
 import numpy as np
 
-from rulec.data.progress import progress
+from rulec.learner.cart.growing import can_tally, grow
+from rulec.learner.cart.tree import Tree
 from rulec.learner.cuts import find_cuts
-from rulec.learner.growing import can_tally, grow
 from rulec.learner.leaves import estimate
 from rulec.learner.nodes import LearnedNodes, Outline
-from rulec.learner.pruning import MEASURES, Subtree
+from rulec.learner.pruning.path import MEASURES, Subtree
+from rulec.learner.pruning.validation import Judge, choose, draw_folds, grow_folds, validated_errors
 from rulec.learner.training import Training
-from rulec.learner.tree import Tree
-from rulec.learner.validation import Judge, choose, draw_folds, grow_folds, validated_errors
 from rulec.learner.work import INPUT
-from rulec.spec.limits import MAX_DEPTH
 from rulec.spec.model import Monotone, Spec
 from rulec.spec.printer import show_name, show_value
-from rulec.spec.prose import counted
 from rulec.spec.types import Kind, Variable
+from rulec.support.limits import MAX_DEPTH
+from rulec.support.progress import progress
+from rulec.support.prose import counted
 
 logger = logging.getLogger("rulec")
 # Where one class has more of the weight than this, the error rate would prune to nothing.

@@ -9,15 +9,15 @@ from decimal import Decimal
 import numpy as np
 from numpy.typing import NDArray
 
-from rulec.learner.measures import Groups, losses, outcomes, sums
-from rulec.learner.options import Options
-from rulec.learner.response import Response
+from rulec.learner.cart.measures import Groups, losses, outcomes, sums
+from rulec.learner.problem.options import Options
+from rulec.learner.problem.response import Response
 from rulec.learner.rounding import DIGITS, MOST_DIGITS, as_decimal, leaf_values, significant
 from rulec.learner.work import Floats, Ints
-from rulec.spec.errors import DataError
 from rulec.spec.model import Leaf, Stats
 from rulec.spec.printer import show_type, show_value
 from rulec.spec.types import Kind, Value
+from rulec.support.errors import DataError
 
 # Amounts such as exposure are added up again by `prune`, and compared to pick a class.
 AMOUNT_DIGITS = 10
@@ -104,7 +104,7 @@ def estimate(response: Response, digits: int, rows: Ints, start: Ints, end: Ints
 
 def _require_in_type(response: Response, values: Iterable[Value]) -> None:
     """A hand-written output may be declared more narrowly than the data turns out to be."""
-    from rulec.language.literals import why_outside
+    from rulec.language.resolve.literals import why_outside
 
     for value in values:
         if why := why_outside(value, response.type, rounds=False):

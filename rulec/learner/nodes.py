@@ -16,10 +16,10 @@ from rulec.learner.leaves import Leaves
 from rulec.learner.rounding import as_decimal
 from rulec.learner.work import Ints
 from rulec.spec.building import Branch, flatten
-from rulec.spec.collector import paused
 from rulec.spec.conditions import Compare, Condition, IsMissing, Member, Not, Or
 from rulec.spec.model import Keyword, Leaf, Node
 from rulec.spec.types import Kind, Value
+from rulec.support.collector import paused
 
 # `in` reads so much better than `not in` that it is worth this many more labels.
 LABELS_WORTH_A_NOT = 3

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from rulec.learner.pruning import Subtree
-from rulec.spec.prose import aligned, counted
+from rulec.learner.pruning.path import Subtree
+from rulec.support.prose import aligned, counted
 
 AROUND_CHOICE = 4
 MOST_INPUTS = 12

@@ -10,18 +10,18 @@ from decimal import Decimal
 
 import numpy as np
 
-from rulec.data.columns import Column
+from rulec.data.convert.columns import Column
 from rulec.data.table import Table
-from rulec.learner.fences import fence_leaves
-from rulec.learner.measures import Groups, outcomes
+from rulec.learner.cart.fences import fence_leaves
+from rulec.learner.cart.measures import Groups, outcomes
+from rulec.learner.cart.tree import Tree
 from rulec.learner.nodes import Item, Outline
-from rulec.learner.response import Response
-from rulec.learner.tree import Tree
+from rulec.learner.problem.response import Response
 from rulec.learner.work import Floats, Ints
-from rulec.spec.errors import NoAnswerError, OptionError
 from rulec.spec.model import ROOT, Claim, Keyword, Monotone, Node, Spec
-from rulec.spec.prose import counted, listed
 from rulec.spec.types import Kind, Type, Value, Variable
+from rulec.support.errors import NoAnswerError, OptionError
+from rulec.support.prose import counted, listed
 
 logger = logging.getLogger("rulec")
 # How the lines start in which `learn` and `prune` say what they did.
@@ -257,7 +257,7 @@ def broken_claims(spec: Spec, claims: tuple[Claim, ...]) -> list[str]:
     """How each of these claims fails, for those that do."""
     if not claims:
         return []
-    from rulec.verifier.checking import check
+    from rulec.verifier.check.checking import check
 
     findings = check(replace(spec, claims=claims)).findings
     return [each.message for each in findings if each.kind in ("example", "require", "monotone")]

@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from rulec.data.columns import Column
+from rulec.data.convert.columns import Column
 from rulec.data.options import split_options
 from rulec.data.table import Table, read_table
-from rulec.learner.inputs import input_names, monotone_inputs, read_inputs
+from rulec.learner.cart.sorting import Sample, sort_inputs
 from rulec.learner.leaves import rows_by_group
 from rulec.learner.nodes import Tested, as_bits
-from rulec.learner.options import Options, column_name
-from rulec.learner.response import Response, column_source, own_name, read_response
-from rulec.learner.sorting import Sample, sort_inputs
+from rulec.learner.problem.inputs import input_names, monotone_inputs, read_inputs
+from rulec.learner.problem.options import Options, column_name
+from rulec.learner.problem.response import Response, column_source, own_name, read_response
 from rulec.learner.start import Start, load_start
-from rulec.spec.errors import DataError, OptionError
 from rulec.spec.types import Variable
+from rulec.support.errors import DataError, OptionError
 
 # Following the labels down each path shortens the text, at a cost for each label in each split.
 MOST_LABELS_FOLLOWED = 2_000

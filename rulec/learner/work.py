@@ -4,7 +4,7 @@ A node owns the *positions* start..end. Splitting it moves its rows, so that eac
 stretch too and its targets lie together in the cache. For every input the node also owns the same
 stretch of `entries`: its rows in that input's order, each packed as `rank << 32 | position`.
 Equal values share a rank, and blanks come last. An input with few values may have `codes` instead:
-see `rulec.learner.tallies`.
+see `rulec.learner.cart.tallies`.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ import numpy as np
 from numba.extending import overload, register_jitable
 from numpy.typing import NDArray
 
-from rulec.spec.limits import MAX_DEPTH
+from rulec.support.limits import MAX_DEPTH
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int32]
@@ -138,7 +138,7 @@ class Totals(NamedTuple):
 
 
 class Split(NamedTuple):
-    """The first `size` rows go left, once arranged as `rulec.learner.search` explains."""
+    """The first `size` rows go left, once arranged as `rulec.learner.cart.search` explains."""
 
     gain: float
     tie_break: float

@@ -16,7 +16,7 @@ from typing import NamedTuple
 from rulec.language.parser import parse
 from rulec.spec.findings import Finding, SpecError
 from rulec.spec.model import Spec
-from rulec.verifier.checking import check
+from rulec.verifier.check.checking import check
 
 QUICK_STEPS = 600_000
 

@@ -9,11 +9,11 @@ from typing import NamedTuple
 from lsprotocol import types
 from lsprotocol.types import CompletionItemKind as ItemKind
 
-from rulec.language.conditions import OPERATORS
-from rulec.language.declarations import NAMED_KINDS
 from rulec.language.highlight import classified
 from rulec.language.parser import parse
-from rulec.language.syntax import STATEMENT_WORDS
+from rulec.language.resolve.conditions import OPERATORS
+from rulec.language.resolve.declarations import NAMED_KINDS
+from rulec.language.syntax.reading import STATEMENT_WORDS
 from rulec.lsp.document import Document
 from rulec.spec.conditions import Compare, Member, atoms
 from rulec.spec.findings import SpecError

@@ -9,11 +9,11 @@ from lsprotocol import types
 from rulec.geometry.paths import branch_region
 from rulec.lsp.checking import QUICK_STEPS
 from rulec.lsp.document import Document
-from rulec.spec.errors import UndecidedError
 from rulec.spec.layout import Line, lay_out
 from rulec.spec.model import Spec
 from rulec.spec.printer import show_assignments, show_name, show_outcome
-from rulec.verifier.inquiry import Inquiry
+from rulec.support.errors import UndecidedError
+from rulec.verifier.check.inquiry import Inquiry
 
 _MOST_CHARACTERS = 4_000
 

@@ -21,9 +21,9 @@ from rulec.lsp.completion import complete
 from rulec.lsp.document import Document
 from rulec.lsp.findings import diagnostic, quick_fixes
 from rulec.lsp.hover import hover
-from rulec.spec.errors import RulecError
 from rulec.spec.findings import Finding, SpecError
 from rulec.spec.model import Spec
+from rulec.support.errors import RulecError
 
 _MOST_DIAGNOSTICS = 500
 _PAUSE = 0.3  # seconds without typing before a full check is worth a process

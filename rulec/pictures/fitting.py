@@ -17,15 +17,15 @@ from rulec.data.options import split_options
 from rulec.data.table import read_table
 from rulec.geometry.lowering import lower
 from rulec.learner.learning import Fit, learn
-from rulec.pictures.canvas import picture_format, save
-from rulec.pictures.figures import PLAIN_NUMBER, RULE, dress, given_or_new, new_sheet, reword
-from rulec.pictures.lettering import INK, SIZE, style
-from rulec.pictures.palette import Palette
-from rulec.pictures.regions import Choice, plain_scene
-from rulec.pictures.slices import busiest_axes
-from rulec.spec.errors import OptionError
-from rulec.spec.files import PathLike
-from rulec.spec.prose import counted
+from rulec.pictures.draw.canvas import picture_format, save
+from rulec.pictures.draw.figures import PLAIN_NUMBER, RULE, dress, given_or_new, new_sheet, reword
+from rulec.pictures.draw.lettering import INK, SIZE, style
+from rulec.pictures.draw.palette import Palette
+from rulec.pictures.regions.plotting import Choice, plain_scene
+from rulec.pictures.regions.slices import busiest_axes
+from rulec.support.errors import OptionError
+from rulec.support.files import PathLike
+from rulec.support.prose import counted
 
 DEPTHS = (2, 3, 4, None)
 _MOST_PANELS = 12

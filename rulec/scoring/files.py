@@ -15,21 +15,21 @@ from typing import TypeVar, Unpack
 import numpy as np
 import polars as pl
 
-from rulec.data.batches import Source, positions
-from rulec.data.headers import with_added
+from rulec.data.convert.spelling import fold
 from rulec.data.options import ReadKeywords, read_options
-from rulec.data.progress import progress
-from rulec.data.sources import open_source
-from rulec.data.spelling import fold
+from rulec.data.sources.batches import Source, positions
+from rulec.data.sources.headers import with_added
+from rulec.data.sources.opening import open_source
 from rulec.data.table import FileTable
 from rulec.data.writing import output_format, write_table
-from rulec.scoring.refusals import EXAMPLES, no_answer
+from rulec.scoring.rows.refusals import EXAMPLES, no_answer
 from rulec.scoring.scorer import Placement, scorer_of, warn_if_stale
-from rulec.spec.errors import OptionError
-from rulec.spec.files import PathLike
 from rulec.spec.model import Spec
 from rulec.spec.printer import show_value
 from rulec.spec.types import Kind, Type, Value
+from rulec.support.errors import OptionError
+from rulec.support.files import PathLike
+from rulec.support.progress import progress
 
 Item = TypeVar("Item")
 

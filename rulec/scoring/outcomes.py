@@ -8,11 +8,11 @@ from functools import cached_property
 
 import numpy as np
 
-from rulec.data.cells import Array
-from rulec.spec.errors import OptionError
+from rulec.data.convert.cells import Array
 from rulec.spec.model import Spec
-from rulec.spec.prose import listed
 from rulec.spec.types import Kind, Type, Value
+from rulec.support.errors import OptionError
+from rulec.support.prose import listed
 
 
 def as_array(values: Sequence[Value | None], type: Type) -> Array:

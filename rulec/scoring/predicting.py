@@ -16,7 +16,7 @@ def is_spark(data: object) -> bool:
 
 def spark() -> Any:
     """The module that does the same jobs as Spark expressions; it is built on this package."""
-    return import_module("rulec.interop.spark")
+    return import_module("rulec.formats.sql.spark")
 
 
 def _scorer(spec: Spec) -> Scorer:

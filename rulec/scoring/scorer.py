@@ -10,18 +10,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rulec.data.cells import Array, Mask
+from rulec.data.convert.cells import Array, Mask
 from rulec.data.options import DEFAULT_OPTIONS, ReadOptions
 from rulec.data.table import Table, read_table
 from rulec.geometry.lowering import lower
-from rulec.scoring.inputs import Inputs
 from rulec.scoring.outcomes import Outcomes
-from rulec.scoring.refusals import EXAMPLES, UNSETTLED, no_answer
-from rulec.scoring.routing import settle
+from rulec.scoring.rows.inputs import Inputs
+from rulec.scoring.rows.refusals import EXAMPLES, UNSETTLED, no_answer
+from rulec.scoring.rows.routing import settle
 from rulec.spec.model import Spec
 
 if TYPE_CHECKING:
-    from rulec.scoring.walker import Walker
+    from rulec.scoring.compiled.walker import Walker
 
 _WORTH_COMPILING = 200_000  # rows, in a job that scores just one table
 
@@ -36,7 +36,7 @@ class Placement:
     several: Mask | None = None  # under `partial`, rows that may be in other leaves just as well
 
     def reasons(self, rows: Array) -> list[str]:
-        from rulec.scoring.reasons import reasons
+        from rulec.scoring.rows.reasons import reasons
 
         return reasons(self.inputs, np.asarray(rows), partial=self.several is not None)
 
@@ -68,7 +68,7 @@ class Scorer:
 
     @cached_property
     def _walker(self) -> Walker:
-        from rulec.scoring.walker import Walker
+        from rulec.scoring.compiled.walker import Walker
 
         return Walker(self.program, self.positions)
 
@@ -101,7 +101,7 @@ class Scorer:
         nodes, _ = settle(self.program, cells, len(rows))
         several = None
         if partial:
-            from rulec.scoring.partial import settle_blanks
+            from rulec.scoring.rows.partial import settle_blanks
 
             several = np.zeros(len(leaves), np.bool_)
             several[rows] = settle_blanks(self.program, cells, nodes)

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
 from rulec.spec.conditions import Condition
-from rulec.spec.errors import LimitError
-from rulec.spec.limits import MAX_BRANCHES, MAX_DEPTH
 from rulec.spec.model import ROOT, Keyword, Leaf, Node
+from rulec.support.errors import LimitError
+from rulec.support.limits import MAX_BRANCHES, MAX_DEPTH
 
 Item = TypeVar("Item")
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any, Literal, NamedTuple
 
-from rulec.spec.errors import RulecError
 from rulec.spec.model import Source
 from rulec.spec.types import Span
+from rulec.support.errors import RulecError
 
 Severity = Literal["error", "warning"]
 # A value as data holds it, so a witness can be scored as it stands. None is missing.

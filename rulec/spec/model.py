@@ -10,9 +10,9 @@ from functools import cached_property
 from typing import Any
 
 from rulec.spec.conditions import Condition
-from rulec.spec.errors import OptionError
-from rulec.spec.files import PathLike, write_text
 from rulec.spec.types import Span, Value, Variable
+from rulec.support.errors import OptionError
+from rulec.support.files import PathLike, write_text
 
 ROOT = -1
 DEFAULT_OUTPUT = "outcome"
@@ -149,7 +149,7 @@ class Spec:
         return {each.name: getattr(self, each.name) for each in fields(self)}
 
     def _repr_html_(self) -> str:
-        from rulec.pictures.notebook import spec_html
+        from rulec.pictures.html.notebook import spec_html
 
         return spec_html(self)
 

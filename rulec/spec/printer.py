@@ -8,7 +8,6 @@ from decimal import Decimal
 from functools import lru_cache
 from hashlib import blake2b
 
-from rulec.spec.collector import paused
 from rulec.spec.conditions import (
     And,
     Compare,
@@ -36,6 +35,7 @@ from rulec.spec.model import (
     Stats,
 )
 from rulec.spec.types import Interval, Kind, Type, Value, Variable
+from rulec.support.collector import paused
 
 # Words that the parser or a reader could take for something else, and so are always quoted.
 _RESERVED = frozenset({"true", "false", "missing", "inf", "not", "and", "or", "in", "is", "as"})

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import logging
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
@@ -22,20 +23,34 @@ def _say_once(message: str) -> None:
 
 
 @cache
-def _fingerprint(folder: Path) -> bytes:
-    sources = (path.read_bytes() for path in sorted(folder.glob("*.py")))
-    return hashlib.sha256(b"".join(sources)).digest()
+def _source(module: str) -> bytes:
+    path = Path(__file__).parents[2].joinpath(*module.split("."))
+    return (path / "__init__.py" if path.is_dir() else path.with_suffix(".py")).read_bytes()
 
 
-class _FolderCache(FunctionCache):  # type: ignore[misc]
+@cache
+def _fingerprint(module: str) -> bytes:
+    """A hash of a module and of all that it imports, at any remove, from its own package."""
+    imported = re.compile(rb"^from (rulec\.%b\.\S+) import" % module.split(".")[1].encode(), re.M)
+    modules = [module]
+    for each in modules:
+        modules += {name.decode() for name in imported.findall(_source(each))} - set(modules)
+    return hashlib.sha256(b"".join(map(_source, sorted(modules)))).digest()
+
+
+class _ImportsCache(FunctionCache):  # type: ignore[misc]
     """numba watches only a function's own file, and so would miss an edit to what it calls."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        self._cache_file._source_stamp = _fingerprint(Path(function.__code__.co_filename).parent)
+        self._cache_file._source_stamp = _fingerprint(function.__module__)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        compiled = super().load_overload(signature, context)
+        try:
+            compiled = super().load_overload(signature, context)
+        except (ImportError, AttributeError):  # another release's index names classes that moved
+            self.flush()
+            compiled = None
         if compiled is None:
             _say_once("compiling for this machine; later runs start sooner")
         return compiled
@@ -61,7 +76,7 @@ def kernel(function: Function | None = None, /, **options: Any) -> Any:
     compiled = numba.njit(function, **{"nogil": True, "error_model": "numpy", **options})
     if compiled is not function:  # as it is under NUMBA_DISABLE_JIT
         try:
-            compiled._cache = _FolderCache(function)
+            compiled._cache = _ImportsCache(function)
         except RuntimeError:  # no folder is writable
             compiled._cache = _NoCache()
     return cast(Function, compiled)

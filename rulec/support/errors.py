@@ -25,7 +25,7 @@ class FormatError(RulecError, ValueError):
 
 
 class LimitError(RulecError):
-    """Input past one of the limits in `rulec.spec.limits`."""
+    """Input past one of the limits in `rulec.support.limits`."""
 
 
 class NoAnswerError(RulecError, ValueError):

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from rulec.spec.errors import RulecError
+from rulec.support.errors import RulecError
 
 PathLike = str | os.PathLike[str]
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import sys
 
-from rulec.spec.errors import RulecError
+from rulec.support.errors import RulecError
 
 _stalled = False
 

@@ -10,7 +10,7 @@ from functools import cache, partial
 from itertools import pairwise
 from typing import TypeVar
 
-from rulec.spec.errors import OptionError
+from rulec.support.errors import OptionError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

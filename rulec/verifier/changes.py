@@ -17,7 +17,7 @@ from rulec.geometry.regions import Region
 from rulec.spec.conditions import Condition, atoms
 from rulec.spec.findings import Datum, row_as_json
 from rulec.spec.printer import show_assignments, show_condition, show_value
-from rulec.spec.prose import counted, listed
+from rulec.support.prose import counted, listed
 
 _SHOWN_CHANGES = 20
 _SHOWN_INPUTS = 6
@@ -194,7 +194,7 @@ class Diff:
         return f"<Diff: {'same' if self.same else counted(len(self.changes), 'change')}>"
 
     def _repr_html_(self) -> str:
-        from rulec.pictures.notebook import diff_html
+        from rulec.pictures.html.notebook import diff_html
 
         return diff_html(self)
 

@@ -1,6 +1,6 @@
 import pytest
 
-from rulec.data import batches
+from rulec.data.sources import batches
 
 
 @pytest.fixture

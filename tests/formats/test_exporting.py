@@ -15,12 +15,12 @@ import sympy
 
 import rulec
 from benchmarks.tables import chain_text, tree_text
+from rulec.formats.exporting import FORMATS
+from rulec.formats.write.nesting import nest
 from rulec.geometry.lowering import lower
-from rulec.interop.exporting import FORMATS
-from rulec.interop.nesting import nest
 from rulec.spec.printer import show_name, show_value
 from tests import oracle
-from tests.interop.boundaries import (
+from tests.formats.boundaries import (
     AWKWARD_LABELS,
     awkward,
     boundary_rows,

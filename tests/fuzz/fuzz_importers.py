@@ -12,12 +12,12 @@ from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports(include=["rulec.interop"]):
+with atheris.instrument_imports(include=["rulec.formats"]):
     import rulec
-    from rulec.interop.importing import FORMATS
+    from rulec.formats.importing import FORMATS
 
     FORMAT = sys.argv.pop(1)
-    __import__(f"rulec.interop.{FORMATS[FORMAT].module}")
+    __import__(f"rulec.formats.{FORMATS[FORMAT].module}")
 
 WORDS = b'0 -1 1.5 1e39 1e308 1e-400 99999999999999999999 inf NaN null true "" [] {} R1'.split()
 

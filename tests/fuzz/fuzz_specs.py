@@ -11,7 +11,7 @@ import sys
 import atheris
 
 with atheris.instrument_imports(include=["rulec"]):
-    import rulec.language.stuck
+    import rulec.language.hints.stuck
     from rulec.language.formatter import format_text
     from rulec.language.highlight import RulesLexer
     from rulec.language.parser import parse

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports(include=["rulec.interop"]):
-    import rulec.interop.sql_reading
-    import rulec.interop.table_reading
+with atheris.instrument_imports(include=["rulec.formats"]):
+    import rulec.formats.sql.reading
+    import rulec.formats.tables.reading
 
 import rulec
 

@@ -6,8 +6,8 @@ from xml.etree import ElementTree
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
-from rulec.pictures.canvas import picture_bytes
-from rulec.pictures.figures import Shapes
+from rulec.pictures.draw.canvas import picture_bytes
+from rulec.pictures.draw.figures import Shapes
 
 
 def pixels(figure):

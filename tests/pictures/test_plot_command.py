@@ -5,7 +5,7 @@ import matplotlib
 import pytest
 
 import rulec
-from rulec.pictures.canvas import save
+from rulec.pictures.draw.canvas import save
 
 SIGNATURES = {"svg": b"<?xml", "png": b"\x89PNG", "pdf": b"%PDF"}
 

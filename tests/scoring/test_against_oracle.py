@@ -13,7 +13,7 @@ import pytest
 import rulec
 from rulec.geometry.diagram import Diagram
 from rulec.geometry.lowering import lower
-from rulec.scoring.routing import members
+from rulec.scoring.rows.routing import members
 from rulec.scoring.scorer import Scorer, scorer_of
 from rulec.spec.types import Kind
 from tests import oracle

@@ -2,8 +2,8 @@ import pytest
 from numba.core import caching
 
 from rulec import OptionError
-from rulec.data.compiling import kernel
-from rulec.data.threads import parallel_map, stretches, thread_count
+from rulec.support.compiling import kernel
+from rulec.support.threads import parallel_map, stretches, thread_count
 
 
 def test_calls_nest_and_keep_their_order(monkeypatch):

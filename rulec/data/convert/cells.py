@@ -16,9 +16,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from rulec.data.forks import polars_is_stalled
-from rulec.data.spelling import cell_text
-from rulec.data.threads import parallel_map, stretches
+from rulec.data.convert.spelling import cell_text
+from rulec.support.forks import polars_is_stalled
+from rulec.support.threads import parallel_map, stretches
 
 if TYPE_CHECKING:
     import polars as pl
@@ -118,7 +118,7 @@ def _distinct_array(cells: Array) -> Coded:
     if cells.dtype.kind == "b":
         return Coded(cells.view(np.int8), [False, True])
     if len(cells) >= LONG and cells.dtype.kind != "T":
-        from rulec.data.numbering import number_items
+        from rulec.data.convert.numbering import number_items
 
         if numbering := number_items(cells):
             return Coded(numbering[0], list(cells[numbering[1]]))

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rulec.data.cells import Array, Cells, Coded, Mask, distinct, filled, text_series
-from rulec.data.spelling import (
+from rulec.data.convert.cells import Array, Cells, Coded, Mask, distinct, filled, text_series
+from rulec.data.convert.spelling import (
     NUMBER,
     OTHER_MARK,
     TRUTHS,

@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rulec.data.compiling import kernel
-from rulec.data.threads import parallel_map, stretches
+from rulec.support.compiling import kernel
+from rulec.support.threads import parallel_map, stretches
 
 Array = NDArray[Any]
 Numbering = tuple[Array, Array]  # a code for each row, and a row for each code

@@ -15,13 +15,13 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from rulec.data.cells import Array, texts
-from rulec.data.headers import HEAD_ROWS, Header
+from rulec.data.convert.cells import Array, texts
+from rulec.data.convert.spelling import Conventions
 from rulec.data.options import ReadOptions
-from rulec.data.spelling import Conventions
-from rulec.data.text import utf8_blocks
-from rulec.spec.errors import DataError
-from rulec.spec.prose import counted
+from rulec.data.sources.headers import HEAD_ROWS, Header
+from rulec.data.sources.text import utf8_blocks
+from rulec.support.errors import DataError
+from rulec.support.prose import counted
 
 logger = logging.getLogger("rulec")
 BATCH_BYTES = 2**23

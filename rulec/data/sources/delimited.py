@@ -18,16 +18,16 @@ from itertools import chain, islice
 import numpy as np
 import polars as pl
 
-from rulec.data import batches
-from rulec.data.batches import Batch, Source, Stored, positions
-from rulec.data.cells import Array, texts
-from rulec.data.forks import polars_is_stalled
-from rulec.data.headers import HEAD_ROWS, Row, extent, find_header, names_held, shortened
+from rulec.data.convert.cells import Array, texts
+from rulec.data.convert.spelling import mark_shown
 from rulec.data.options import ReadOptions
-from rulec.data.spelling import mark_shown
-from rulec.data.text import MAX_ROW_BYTES, text_lines
-from rulec.spec.errors import DataError
-from rulec.spec.prose import counted
+from rulec.data.sources import batches
+from rulec.data.sources.batches import Batch, Source, Stored, positions
+from rulec.data.sources.headers import HEAD_ROWS, Row, extent, find_header, names_held, shortened
+from rulec.data.sources.text import MAX_ROW_BYTES, text_lines
+from rulec.support.errors import DataError
+from rulec.support.forks import polars_is_stalled
+from rulec.support.prose import counted
 
 _SEPARATORS = ",;\t|"
 _HEAD_BYTES = 2**16

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from rulec.data.cells import LONG, Array, Cells, Coded, category_codes, distinct, filled
-from rulec.spec.errors import DataError
-from rulec.spec.prose import counted, listed
+from rulec.data.convert.cells import LONG, Array, Cells, Coded, category_codes, distinct, filled
+from rulec.support.errors import DataError
+from rulec.support.prose import counted, listed
 
 if TYPE_CHECKING:
     import polars as pl
@@ -204,7 +204,7 @@ def _arrow_codes(values: Any) -> Coded | None:
 
 def _from_buffers(strings: Any, offset_type: str) -> Coded | None:
     """None if the strings are too varied to be labels."""
-    from rulec.data.numbering import number_strings
+    from rulec.data.convert.numbering import number_strings
 
     _, offsets, octets = strings.buffers()
     offsets = np.frombuffer(offsets, offset_type)[strings.offset :][: len(strings) + 1]

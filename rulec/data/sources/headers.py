@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 
+from rulec.data.convert.spelling import fold
 from rulec.data.options import ReadOptions
-from rulec.data.spelling import fold
-from rulec.spec.errors import DataError
-from rulec.spec.prose import closest, counted, listed
+from rulec.support.errors import DataError
+from rulec.support.prose import closest, counted, listed
 
 HEAD_ROWS = 1000  # the rows that show a file's layout and conventions
 _NO_NAME = re.compile(r"|__index_level_\d+__")  # the second is how pandas saves an index to Parquet

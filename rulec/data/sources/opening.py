@@ -11,14 +11,14 @@ from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from rulec.data.batches import Source, Stored
-from rulec.data.delimited import DelimitedSource, delimited_rows
-from rulec.data.headers import Row
+from rulec.data.convert.spelling import fold
 from rulec.data.options import DEFAULT_OPTIONS, ReadOptions
-from rulec.data.records import JsonSource, ParquetSource, SheetSource, sheet_rows
-from rulec.data.spelling import fold
-from rulec.spec.errors import DataError, OptionError
-from rulec.spec.files import PathLike
+from rulec.data.sources.batches import Source, Stored
+from rulec.data.sources.delimited import DelimitedSource, delimited_rows
+from rulec.data.sources.headers import Row
+from rulec.data.sources.records import JsonSource, ParquetSource, SheetSource, sheet_rows
+from rulec.support.errors import DataError, OptionError
+from rulec.support.files import PathLike
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 

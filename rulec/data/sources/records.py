@@ -13,16 +13,16 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from rulec.data import batches
-from rulec.data.batches import Batch, Source, Stored, positions
-from rulec.data.forks import require_polars
-from rulec.data.formulas import uncalculated_cells
-from rulec.data.headers import HEAD_ROWS, Row, find_header, names_held
+from rulec.data.convert.spelling import cell_text, fold
 from rulec.data.options import ReadOptions
-from rulec.data.spelling import cell_text, fold
-from rulec.data.text import text_lines
-from rulec.spec.errors import DataError, OptionError, import_extra
-from rulec.spec.prose import listed
+from rulec.data.sources import batches
+from rulec.data.sources.batches import Batch, Source, Stored, positions
+from rulec.data.sources.formulas import uncalculated_cells
+from rulec.data.sources.headers import HEAD_ROWS, Row, find_header, names_held
+from rulec.data.sources.text import text_lines
+from rulec.support.errors import DataError, OptionError, import_extra
+from rulec.support.forks import require_polars
+from rulec.support.prose import listed
 
 
 class ParquetSource(Source):

@@ -6,8 +6,8 @@ import codecs
 import re
 from collections.abc import Iterable, Iterator
 
-from rulec.spec.errors import DataError
-from rulec.spec.files import PathLike, read_bytes
+from rulec.support.errors import DataError
+from rulec.support.files import PathLike, read_bytes
 
 MAX_ROW_BYTES = 2**26
 _SAMPLE_BYTES = 2**16

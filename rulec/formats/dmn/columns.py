@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element
 
-from rulec.interop.assembling import check_sort, excerpt, infer_type, named_values
-from rulec.interop.conforming import FALSE, TRUE, conform, conform_bounds
-from rulec.interop.unary_tests import parse_tests
-from rulec.interop.xml_documents import read_type_hint, read_xml
-from rulec.language.literals import is_int64
+from rulec.formats.read.assembling import check_sort, excerpt, infer_type, named_values
+from rulec.formats.read.conforming import FALSE, TRUE, conform, conform_bounds
+from rulec.formats.shared.unary_tests import parse_tests
+from rulec.formats.shared.xml_documents import read_type_hint, read_xml
+from rulec.language.resolve.literals import is_int64
 from rulec.spec.conditions import (
     Compare,
     Condition,
@@ -27,9 +27,9 @@ from rulec.spec.conditions import (
     any_of,
     atoms,
 )
-from rulec.spec.errors import FormatError, RulecError
 from rulec.spec.printer import show_value
 from rulec.spec.types import Interval, Kind, Type, Value, Variable
+from rulec.support.errors import FormatError, RulecError
 
 NAMESPACE = "urn:rulec"  # of the attributes that carry what DMN cannot say
 _KINDS = {

@@ -19,13 +19,7 @@ from functools import cache
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
-from rulec.geometry.describing import describe_box
-from rulec.geometry.lowering import lower
-from rulec.geometry.paths import Block
-from rulec.geometry.regions import EVERYWHERE
-from rulec.interop.assembling import Rule, as_real, assemble, at, excerpt, rule_block
-from rulec.interop.conforming import TRUE, both, conform, negation
-from rulec.interop.dmn_columns import (
+from rulec.formats.dmn.columns import (
     Column,
     Definitions,
     declare_input,
@@ -35,16 +29,22 @@ from rulec.interop.dmn_columns import (
     stray_values,
     text_of,
 )
-from rulec.interop.unary_tests import parse_literal, parse_tests
-from rulec.interop.xml_documents import read_xml
+from rulec.formats.read.assembling import Rule, as_real, assemble, at, excerpt, rule_block
+from rulec.formats.read.conforming import TRUE, both, conform, negation
+from rulec.formats.shared.unary_tests import parse_literal, parse_tests
+from rulec.formats.shared.xml_documents import read_xml
+from rulec.geometry.describing import describe_box
+from rulec.geometry.lowering import lower
+from rulec.geometry.paths import Block
+from rulec.geometry.regions import EVERYWHERE
 from rulec.language.parser import parse_condition
 from rulec.spec.conditions import Condition, Constant
-from rulec.spec.errors import FormatError, OptionError
 from rulec.spec.findings import SpecError
 from rulec.spec.model import DEFAULT_OUTPUT, ROOT, Assume, Leaf, Node, Spec
 from rulec.spec.printer import show_condition
-from rulec.spec.prose import listed
 from rulec.spec.types import Value, Variable
+from rulec.support.errors import FormatError, OptionError
+from rulec.support.prose import listed
 
 _POLICIES = ("UNIQUE", "FIRST", "PRIORITY", "ANY")
 

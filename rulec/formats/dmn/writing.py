@@ -10,14 +10,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 
+from rulec.formats.dmn.columns import NAMESPACE
+from rulec.formats.read.conforming import raw_interval
+from rulec.formats.shared.unary_tests import print_interval, print_literal, print_tests
+from rulec.formats.shared.xml_documents import DECLARATION, element, nested, type_hint, xml_text
+from rulec.formats.write.answers import Answer, answers
+from rulec.formats.write.rule_rows import rule_rows
 from rulec.geometry.axes import Axis, NumberAxis
 from rulec.geometry.lowering import Program
-from rulec.interop.answers import Answer, answers
-from rulec.interop.conforming import raw_interval
-from rulec.interop.dmn_columns import NAMESPACE
-from rulec.interop.rule_rows import rule_rows
-from rulec.interop.unary_tests import print_interval, print_literal, print_tests
-from rulec.interop.xml_documents import DECLARATION, element, nested, type_hint, xml_text
 from rulec.spec.conditions import all_of
 from rulec.spec.printer import show_condition
 from rulec.spec.types import Type

@@ -18,10 +18,8 @@ from typing import Any
 
 import numpy as np
 
-from rulec.data.text import read_text
-from rulec.interop.assembling import assemble, exact_float, pick_tree
-from rulec.interop.conforming import one_of, opposite
-from rulec.interop.splits import (
+from rulec.data.sources.text import read_text
+from rulec.formats.models.splits import (
     BOOSTED_OUTPUT,
     Split,
     below,
@@ -33,10 +31,12 @@ from rulec.interop.splits import (
     input_names,
     number_inputs,
 )
+from rulec.formats.read.assembling import assemble, exact_float, pick_tree
+from rulec.formats.read.conforming import one_of, opposite
 from rulec.spec.conditions import Compare, Condition, Within
-from rulec.spec.errors import FormatError
 from rulec.spec.model import Leaf, Spec, Stats
 from rulec.spec.types import Interval, Kind, Type, Variable
+from rulec.support.errors import FormatError
 
 _ZERO = float(np.float32(1e-35))
 _CATEGORICAL, _DEFAULT_LEFT = 1, 2  # bits of a decision type; the next two are one of these:

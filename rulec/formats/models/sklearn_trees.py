@@ -9,8 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from rulec.interop.assembling import assemble, exact_float, pick_tree
-from rulec.interop.splits import (
+from rulec.formats.models.splits import (
     BOOSTED_OUTPUT,
     Split,
     below,
@@ -19,9 +18,10 @@ from rulec.interop.splits import (
     number_inputs,
     singles_below,
 )
-from rulec.spec.errors import FormatError, OptionError
+from rulec.formats.read.assembling import assemble, exact_float, pick_tree
 from rulec.spec.model import DEFAULT_OUTPUT, Leaf, Spec, Stats
 from rulec.spec.types import Kind, Type, Value, Variable
+from rulec.support.errors import FormatError, OptionError
 
 # A field outside these would be a new kind of split, which must not be read as a number's.
 _NODE_FIELDS = {

@@ -18,17 +18,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rulec.formats.read.assembling import exact_float, excerpt
+from rulec.formats.read.conforming import FALSE, either, opposite
 from rulec.geometry.scales import Singles
 from rulec.geometry.thresholds import Cut, shortest_decimal, threshold
-from rulec.interop.assembling import exact_float, excerpt
-from rulec.interop.conforming import FALSE, either, opposite
 from rulec.spec.building import Branch, flatten
 from rulec.spec.conditions import Compare, Condition, Constant, IsMissing, Or
-from rulec.spec.errors import FormatError, LimitError, OptionError, RulecError
-from rulec.spec.limits import MAX_INPUTS
 from rulec.spec.model import Keyword, Leaf, Node
-from rulec.spec.prose import counted
 from rulec.spec.types import Kind, Type, Variable
+from rulec.support.errors import FormatError, LimitError, OptionError, RulecError
+from rulec.support.limits import MAX_INPUTS
+from rulec.support.prose import counted
 
 BOOSTED_OUTPUT = "margin"  # one tree's share of the raw score, which is not a prediction
 _LARGEST_SINGLE = float(np.finfo(np.float32).max)

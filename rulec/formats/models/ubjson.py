@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rulec.spec.errors import FormatError
+from rulec.support.errors import FormatError
 
 _NUMBERS = {b"i": "i1", b"U": "u1", b"I": ">i2", b"l": ">i4", b"L": ">i8", b"d": ">f4", b"D": ">f8"}
 _CONSTANTS = {b"Z": None, b"T": True, b"F": False}

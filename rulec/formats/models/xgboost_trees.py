@@ -15,10 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from rulec.geometry.thresholds import shortest_decimal
-from rulec.interop.assembling import assemble, excerpt, pick_tree
-from rulec.interop.conforming import one_of, opposite
-from rulec.interop.splits import (
+from rulec.formats.models.splits import (
     BOOSTED_OUTPUT,
     Split,
     below,
@@ -30,11 +27,14 @@ from rulec.interop.splits import (
     input_names,
     number_inputs,
 )
-from rulec.interop.ubjson import decode_ubjson
-from rulec.spec.errors import FormatError, OptionError
-from rulec.spec.files import read_bytes
+from rulec.formats.models.ubjson import decode_ubjson
+from rulec.formats.read.assembling import assemble, excerpt, pick_tree
+from rulec.formats.read.conforming import one_of, opposite
+from rulec.geometry.thresholds import shortest_decimal
 from rulec.spec.model import Leaf, Spec
 from rulec.spec.types import Kind, Type, Variable
+from rulec.support.errors import FormatError, OptionError
+from rulec.support.files import read_bytes
 
 
 def from_xgboost(model: Any, **options: Any) -> Spec:

@@ -18,8 +18,9 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from rulec.interop.assembling import excerpt, read_unpadded
-from rulec.interop.conforming import (
+from rulec.formats.models.splits import below
+from rulec.formats.read.assembling import excerpt, read_unpadded
+from rulec.formats.read.conforming import (
     FALSE,
     TRUE,
     both,
@@ -29,12 +30,11 @@ from rulec.interop.conforming import (
     one_of,
     opposite,
 )
-from rulec.interop.splits import below
-from rulec.interop.unary_tests import read_date
-from rulec.interop.xml_documents import required
+from rulec.formats.shared.unary_tests import read_date
+from rulec.formats.shared.xml_documents import required
 from rulec.spec.conditions import Compare, Condition, IsMissing, Operator, any_of
-from rulec.spec.errors import FormatError
 from rulec.spec.types import Kind, Type, Value, Variable
+from rulec.support.errors import FormatError
 
 KINDS = {
     "string": Kind.CATEGORY,

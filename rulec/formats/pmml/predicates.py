@@ -12,13 +12,13 @@ from functools import reduce
 from itertools import islice
 from xml.etree.ElementTree import Element
 
-from rulec.interop.assembling import excerpt
-from rulec.interop.conforming import FALSE, TRUE, both, either, negation
-from rulec.interop.pmml_fields import Truth
-from rulec.interop.pmml_schema import Fields
-from rulec.interop.xml_documents import required
+from rulec.formats.pmml.fields import Truth
+from rulec.formats.pmml.schema import Fields
+from rulec.formats.read.assembling import excerpt
+from rulec.formats.read.conforming import FALSE, TRUE, both, either, negation
+from rulec.formats.shared.xml_documents import required
 from rulec.spec.conditions import Operator, atoms
-from rulec.spec.errors import FormatError
+from rulec.support.errors import FormatError
 
 ORDERINGS: dict[str, Operator] = {
     "lessThan": "<",

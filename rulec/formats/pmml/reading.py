@@ -13,7 +13,11 @@ from decimal import Decimal
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
-from rulec.interop.assembling import (
+from rulec.formats.pmml.fields import Truth
+from rulec.formats.pmml.predicates import predicate_of
+from rulec.formats.pmml.schema import Fields
+from rulec.formats.pmml.scores import Scores
+from rulec.formats.read.assembling import (
     Rule,
     assemble,
     at,
@@ -22,18 +26,14 @@ from rulec.interop.assembling import (
     read_number,
     rule_block,
 )
-from rulec.interop.conforming import FALSE, TRUE, both, either, negation
-from rulec.interop.pmml_fields import Truth
-from rulec.interop.pmml_predicates import predicate_of
-from rulec.interop.pmml_schema import Fields
-from rulec.interop.pmml_scores import Scores
-from rulec.interop.tidying import tidy
-from rulec.interop.xml_documents import read_xml, required
+from rulec.formats.read.conforming import FALSE, TRUE, both, either, negation
+from rulec.formats.read.tidying import tidy
+from rulec.formats.shared.xml_documents import read_xml, required
 from rulec.spec.building import Branch, flatten
 from rulec.spec.conditions import Condition, IsMissing, atoms
-from rulec.spec.errors import FormatError
 from rulec.spec.model import Keyword, Leaf, Node, Spec
-from rulec.spec.prose import counted
+from rulec.support.errors import FormatError
+from rulec.support.prose import counted
 
 _MODELS = ("TreeModel", "RuleSetModel")
 _BLANK, _NO_CHILD, _NO_RULE = "blank", "no child is true", "no rule fires"

@@ -10,12 +10,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from xml.etree.ElementTree import Element
 
-from rulec.interop.conforming import FALSE, both, negation
-from rulec.interop.pmml_fields import KINDS, Field, Recoded, margins, read_value
-from rulec.interop.xml_documents import required
+from rulec.formats.pmml.fields import KINDS, Field, Recoded, margins, read_value
+from rulec.formats.read.conforming import FALSE, both, negation
+from rulec.formats.shared.xml_documents import required
 from rulec.spec.conditions import Condition
-from rulec.spec.errors import FormatError
 from rulec.spec.types import Type, Variable
+from rulec.support.errors import FormatError
 
 _Cases = list[tuple[Condition, str | None]]  # each present value is in one, which gives its code
 

@@ -7,8 +7,10 @@ from contextlib import suppress
 from dataclasses import replace
 from xml.etree.ElementTree import Element
 
-from rulec.interop.assembling import at, excerpt
-from rulec.interop.conforming import (
+from rulec.formats.pmml.fields import KINDS, Field, margins
+from rulec.formats.pmml.recoding import RECODINGS, recoded, source_of
+from rulec.formats.read.assembling import at, excerpt
+from rulec.formats.read.conforming import (
     FALSE,
     TRUE,
     both,
@@ -17,12 +19,10 @@ from rulec.interop.conforming import (
     either,
     negation,
 )
-from rulec.interop.pmml_fields import KINDS, Field, margins
-from rulec.interop.pmml_recoding import RECODINGS, recoded, source_of
-from rulec.interop.xml_documents import read_type_hint, required
+from rulec.formats.shared.xml_documents import read_type_hint, required
 from rulec.spec.conditions import Compare, Condition, IsMissing, Operator, Within, any_of
-from rulec.spec.errors import FormatError
 from rulec.spec.types import Interval, Kind, Type, Value, Variable
+from rulec.support.errors import FormatError
 
 
 class Fields:

@@ -8,14 +8,14 @@ from collections.abc import Callable, Sequence
 from decimal import Decimal
 from xml.etree.ElementTree import Element
 
-from rulec.interop.assembling import as_real, exact_float, excerpt, read_number
-from rulec.interop.pmml_fields import KINDS, read_value
-from rulec.interop.pmml_schema import Fields
-from rulec.interop.xml_documents import required
-from rulec.language.literals import is_int64
-from rulec.spec.errors import FormatError
+from rulec.formats.pmml.fields import KINDS, read_value
+from rulec.formats.pmml.schema import Fields
+from rulec.formats.read.assembling import as_real, exact_float, excerpt, read_number
+from rulec.formats.shared.xml_documents import required
+from rulec.language.resolve.literals import is_int64
 from rulec.spec.model import DEFAULT_OUTPUT, Leaf, Stats
 from rulec.spec.types import Kind, Type, Value, Variable
+from rulec.support.errors import FormatError
 
 _CASTS: dict[str, Callable[[float], int]] = {
     "round": lambda number: math.floor(number + 0.5),

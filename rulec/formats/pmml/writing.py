@@ -11,13 +11,8 @@ import re
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 
-from rulec.geometry.axes import Axis, LabelAxis, NumberAxis
-from rulec.geometry.cells import Cells, contains, meet, members, minus, runs
-from rulec.geometry.lowering import Program
-from rulec.geometry.regions import Region, fold
-from rulec.interop.answers import Answer, one_answer
-from rulec.interop.conforming import raw_interval
-from rulec.interop.xml_documents import (
+from rulec.formats.read.conforming import raw_interval
+from rulec.formats.shared.xml_documents import (
     DECLARATION,
     element,
     indented,
@@ -25,6 +20,11 @@ from rulec.interop.xml_documents import (
     type_hint,
     xml_text,
 )
+from rulec.formats.write.answers import Answer, one_answer
+from rulec.geometry.axes import Axis, LabelAxis, NumberAxis
+from rulec.geometry.cells import Cells, contains, meet, members, minus, runs
+from rulec.geometry.lowering import Program
+from rulec.geometry.regions import Region, fold
 from rulec.spec.model import ROOT, Stats
 from rulec.spec.printer import show_value
 from rulec.spec.types import Interval, Kind, Type, Value

@@ -13,8 +13,8 @@ from decimal import Decimal
 from pathlib import Path
 
 from rulec.data.options import read_options
-from rulec.data.text import read_text
-from rulec.interop.assembling import (
+from rulec.data.sources.text import read_text
+from rulec.formats.read.assembling import (
     as_real,
     assemble,
     exact_float,
@@ -23,13 +23,13 @@ from rulec.interop.assembling import (
     named_values,
     read_unpadded,
 )
-from rulec.interop.conforming import opposite
+from rulec.formats.read.conforming import opposite
 from rulec.spec.building import Branch, flatten
 from rulec.spec.conditions import Condition, IsMissing, Operator, atoms
-from rulec.spec.errors import FormatError
 from rulec.spec.layout import plain_spaces
 from rulec.spec.model import Keyword, Leaf, Spec, Stats
 from rulec.spec.types import Kind, Type, Value, Variable
+from rulec.support.errors import FormatError
 
 _ROUNDED = (
     "Printed numbers may be rounded, so a row very near a cut may go the other way in the model. "

@@ -8,9 +8,7 @@ from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
 
-from rulec.interop.assembling import NUMBER, at, excerpt
-from rulec.interop.conforming import one_of
-from rulec.interop.printed_outlines import (
+from rulec.formats.printed.outlines import (
     SIGNS,
     Draft,
     Lines,
@@ -22,11 +20,13 @@ from rulec.interop.printed_outlines import (
     printed_number,
     tally,
 )
+from rulec.formats.read.assembling import NUMBER, at, excerpt
+from rulec.formats.read.conforming import one_of
 from rulec.spec.conditions import Compare, Condition, IsMissing, any_of, atoms
-from rulec.spec.errors import FormatError
 from rulec.spec.model import DEFAULT_OUTPUT, Leaf, Spec, Stats
-from rulec.spec.prose import counted
 from rulec.spec.types import Value
+from rulec.support.errors import FormatError
+from rulec.support.prose import counted
 
 _NUMBERS = rf"\s([0-9]{{1,15}})\s+({NUMBER})\s+"
 _MEAN = re.compile(rf"(.*\S)\s*{_NUMBERS}({NUMBER})()\s*(\*)?")

@@ -7,14 +7,8 @@ from collections.abc import Sequence
 from decimal import Decimal
 from pathlib import Path
 
-from rulec.interop.assembling import (
-    NUMBER,
-    at,
-    excerpt,
-    pick_tree,
-)
-from rulec.interop.conforming import TRUE, one_of, opposite
-from rulec.interop.printed_outlines import (
+from rulec.formats.models.splits import input_names
+from rulec.formats.printed.outlines import (
     SIGNS,
     Draft,
     class_output,
@@ -25,11 +19,17 @@ from rulec.interop.printed_outlines import (
     printed_number,
     tally,
 )
-from rulec.interop.splits import input_names
+from rulec.formats.read.assembling import (
+    NUMBER,
+    at,
+    excerpt,
+    pick_tree,
+)
+from rulec.formats.read.conforming import TRUE, one_of, opposite
 from rulec.spec.conditions import Compare, Condition, IsMissing
-from rulec.spec.errors import FormatError, OptionError
 from rulec.spec.model import DEFAULT_OUTPUT, Leaf, Spec
 from rulec.spec.types import Variable
+from rulec.support.errors import FormatError, OptionError
 
 _NUMBERED = re.compile(r"feature_([0-9]{1,6})")
 

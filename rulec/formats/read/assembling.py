@@ -13,13 +13,13 @@ from decimal import Decimal
 from numbers import Integral
 from typing import TypeVar
 
-from rulec.language.literals import is_int64
+from rulec.language.resolve.literals import is_int64
 from rulec.spec.building import Branch, flatten
 from rulec.spec.conditions import Atom, Compare, Condition, IsMissing, Member, Within, atoms
-from rulec.spec.errors import FormatError, LimitError, OptionError
-from rulec.spec.limits import MAX_DIGITS, MAX_INPUTS
 from rulec.spec.model import Assume, Keyword, Leaf, Node, Spec
 from rulec.spec.types import Kind, Type, Value, Variable
+from rulec.support.errors import FormatError, LimitError, OptionError
+from rulec.support.limits import MAX_DIGITS, MAX_INPUTS
 
 NUMBER = r"[-+]?(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _KINDS = {Decimal: Kind.REAL, date: Kind.DATE, bool: Kind.BOOLEAN, str: Kind.CATEGORY}

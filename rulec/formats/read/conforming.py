@@ -6,9 +6,9 @@ from dataclasses import replace
 from decimal import Decimal
 from functools import lru_cache
 
+from rulec.formats.read.assembling import as_real, check_sort, excerpt, is_ordering, named_values
 from rulec.geometry.axes import NumberAxis
 from rulec.geometry.scales import scale_of
-from rulec.interop.assembling import as_real, check_sort, excerpt, is_ordering, named_values
 from rulec.spec.conditions import (
     And,
     Atom,
@@ -24,8 +24,8 @@ from rulec.spec.conditions import (
     all_of,
     any_of,
 )
-from rulec.spec.errors import FormatError
 from rulec.spec.types import Interval, Kind, Type, Value, Variable
+from rulec.support.errors import FormatError
 
 TRUE, FALSE = Constant(True), Constant(False)
 _OPPOSITES: dict[Operator, Operator] = {

@@ -6,14 +6,14 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from rulec.data.spelling import fold
-from rulec.interop.assembling import excerpt
+from rulec.data.convert.spelling import fold
+from rulec.formats.read.assembling import excerpt
 from rulec.language.parser import parse
-from rulec.spec.errors import FormatError, OptionError
 from rulec.spec.findings import SpecError
 from rulec.spec.printer import show_name
-from rulec.spec.prose import listed
 from rulec.spec.types import Type, Variable
+from rulec.support.errors import FormatError, OptionError
+from rulec.support.prose import listed
 
 _DECLARATION = re.compile(
     r"(`(?:[^`\\]|\\.)++`|[^:`]++) *: *"

@@ -16,10 +16,10 @@ from collections.abc import Callable
 from datetime import date
 from decimal import Decimal
 
+from rulec.formats.read.assembling import NUMBER, excerpt, is_ordering, read_number
+from rulec.formats.read.conforming import opposite, raw_interval
 from rulec.geometry.axes import Axis, LabelAxis, NumberAxis
 from rulec.geometry.cells import Cells, contains, meet, members, minus, runs
-from rulec.interop.assembling import NUMBER, excerpt, is_ordering, read_number
-from rulec.interop.conforming import opposite, raw_interval
 from rulec.spec.conditions import (
     Atom,
     Compare,
@@ -34,8 +34,8 @@ from rulec.spec.conditions import (
     any_of,
     atoms,
 )
-from rulec.spec.errors import FormatError
 from rulec.spec.types import Interval, Value
+from rulec.support.errors import FormatError
 
 WordReader = Callable[[str], Value | None]
 

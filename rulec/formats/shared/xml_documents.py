@@ -12,11 +12,11 @@ from xml.sax.saxutils import escape
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import iterparse
 
-from rulec.interop.assembling import excerpt
-from rulec.spec.errors import FormatError
-from rulec.spec.files import read_bytes
+from rulec.formats.read.assembling import excerpt
 from rulec.spec.printer import show_type
 from rulec.spec.types import Kind, Rounding, Type
+from rulec.support.errors import FormatError
+from rulec.support.files import read_bytes
 
 DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>'
 _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")

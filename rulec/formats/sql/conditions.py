@@ -17,9 +17,9 @@ from typing import Any
 
 from sqlglot import exp
 
-from rulec.interop.assembling import check_sort, infer_type, read_number
-from rulec.interop.conforming import FALSE, both, conform, either, negation, one_of, opposite
-from rulec.interop.unary_tests import read_date
+from rulec.formats.read.assembling import check_sort, infer_type, read_number
+from rulec.formats.read.conforming import FALSE, both, conform, either, negation, one_of, opposite
+from rulec.formats.shared.unary_tests import read_date
 from rulec.spec.conditions import (
     Compare,
     Condition,
@@ -29,9 +29,9 @@ from rulec.spec.conditions import (
     Within,
     conjuncts,
 )
-from rulec.spec.errors import FormatError, LimitError
-from rulec.spec.limits import MAX_CONDITION_NESTING, MAX_DECIMAL_PLACES
 from rulec.spec.types import Interval, Kind, Type, Value, Variable
+from rulec.support.errors import FormatError, LimitError
+from rulec.support.limits import MAX_CONDITION_NESTING, MAX_DECIMAL_PLACES
 
 Expression = Any  # a node of sqlglot's tree
 _OPERATORS: dict[type, Operator] = {

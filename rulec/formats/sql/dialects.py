@@ -5,9 +5,9 @@ from __future__ import annotations
 from datetime import date
 from decimal import Decimal
 
-from rulec.scoring.grids import NOISE
-from rulec.spec.errors import FormatError
+from rulec.scoring.rows.grids import NOISE
 from rulec.spec.types import Kind, Type, Value
+from rulec.support.errors import FormatError
 
 
 def _digits(number: Decimal) -> tuple[int, int]:

@@ -13,21 +13,21 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rulec.data.text import read_text
-from rulec.interop.assembling import as_real, assemble
-from rulec.interop.declaring import Declarations
+from rulec.data.sources.text import read_text
+from rulec.formats.read.assembling import as_real, assemble
+from rulec.formats.read.declaring import Declarations
 from rulec.spec.building import Branch, flatten
-from rulec.spec.errors import FormatError, LimitError, OptionError, import_extra
-from rulec.spec.limits import MAX_DEPTH
 from rulec.spec.model import DEFAULT_OUTPUT, Keyword, Leaf, Spec
-from rulec.spec.prose import listed
 from rulec.spec.types import Kind, Variable
+from rulec.support.errors import FormatError, LimitError, OptionError, import_extra
+from rulec.support.limits import MAX_DEPTH
+from rulec.support.prose import listed
 
 sqlglot = import_extra("sqlglot", "sql")
 
 from sqlglot import exp  # noqa: E402
 
-from rulec.interop.sql_conditions import (  # noqa: E402
+from rulec.formats.sql.conditions import (  # noqa: E402
     Conditions,
     Expression,
     bare,

@@ -17,20 +17,20 @@ import numpy as np
 from pyspark.sql import functions as sql
 
 from rulec.analysis.totals import ClassTotals, NumberTotals
-from rulec.data.cells import Array
-from rulec.data.headers import Header, with_added
+from rulec.data.convert.cells import Array
 from rulec.data.options import DEFAULT_OPTIONS
+from rulec.data.sources.headers import Header, with_added
+from rulec.formats.exporting import require_partition
+from rulec.formats.read.assembling import exact_float
+from rulec.formats.sql.dialects import DIALECTS
+from rulec.formats.sql.writing import Sql
+from rulec.formats.write.answers import LEAF, Answer, answers, leaf_names, shares
 from rulec.geometry.lowering import lower
-from rulec.interop.answers import LEAF, Answer, answers, leaf_names, shares
-from rulec.interop.assembling import exact_float
-from rulec.interop.exporting import require_partition
-from rulec.interop.sql_dialects import DIALECTS
-from rulec.interop.sql_writing import Sql
-from rulec.spec.errors import DataError, NoAnswerError, OptionError
 from rulec.spec.model import Spec
 from rulec.spec.printer import show_type
-from rulec.spec.prose import counted, listed
 from rulec.spec.types import Kind, Type
+from rulec.support.errors import DataError, NoAnswerError, OptionError
+from rulec.support.prose import counted, listed
 
 _WHOLE = ("byte", "short", "integer", "long")
 _STORED = {"double": "float64", "float": "float32", "decimal": "decimal"}

@@ -12,21 +12,21 @@ from operator import le, lt
 
 import numpy as np
 
-from rulec.data.spelling import BLANK_LABELS
+from rulec.data.convert.spelling import BLANK_LABELS
+from rulec.formats.sql.dialects import DIALECTS
+from rulec.formats.write.answers import Answer, one_answer
+from rulec.formats.write.nesting import Arm, nest
+from rulec.formats.write.targets import Limit, Phrase, Target, is_negated, joined, noise
 from rulec.geometry.axes import Axis, LabelAxis, NumberAxis
 from rulec.geometry.cells import Cells
 from rulec.geometry.lowering import Program
 from rulec.geometry.regions import EVERYWHERE
 from rulec.geometry.thresholds import shortest_decimal
-from rulec.interop.answers import Answer, one_answer
-from rulec.interop.nesting import Arm, nest
-from rulec.interop.sql_dialects import DIALECTS
-from rulec.interop.targets import Limit, Phrase, Target, is_negated, joined, noise
-from rulec.scoring.grids import steps_in_one
+from rulec.scoring.rows.grids import steps_in_one
 from rulec.spec.conditions import Operator
-from rulec.spec.errors import FormatError, OptionError
-from rulec.spec.prose import listed
 from rulec.spec.types import Kind, Value
+from rulec.support.errors import FormatError, OptionError
+from rulec.support.prose import listed
 
 _NUMBER_COLUMNS = ("float64", "float32", "integer", "decimal", "boolean")
 _EXACT = "exact"  # of labels: they are spelled as in the spec, and only NULL and '' are blank

@@ -14,7 +14,9 @@ from decimal import Decimal
 from functools import cache
 from itertools import islice
 
-from rulec.data.headers import with_added
+from rulec.data.sources.headers import with_added
+from rulec.formats.tables.writing import Cell, as_csv, as_workbook
+from rulec.formats.write.answers import LEAF, answers, leaf_names
 from rulec.geometry.axes import Axis, NumberAxis
 from rulec.geometry.cells import Cells, meet, runs
 from rulec.geometry.lowering import Program
@@ -23,8 +25,6 @@ from rulec.geometry.regions import EVERYWHERE, Box, tested_axes
 from rulec.geometry.scales import EPOCH
 from rulec.geometry.thresholds import shortest_decimal
 from rulec.geometry.witnesses import Witnesses, as_datum, pick_value
-from rulec.interop.answers import LEAF, answers, leaf_names
-from rulec.interop.table_writing import Cell, as_csv, as_workbook
 from rulec.scoring.scorer import scorer_of
 from rulec.spec.findings import Datum
 from rulec.spec.types import Kind

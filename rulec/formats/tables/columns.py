@@ -14,11 +14,15 @@ from decimal import Decimal
 from functools import cache, lru_cache, partial
 from typing import NamedTuple, TypeVar
 
+from rulec.data.convert.spelling import (
+    AmbiguousCell,
+    Conventions,
+    Unreadable,
+    fold,
+    looks_like_date,
+)
 from rulec.data.options import ReadOptions
-from rulec.data.spelling import AmbiguousCell, Conventions, Unreadable, fold, looks_like_date
-from rulec.geometry.axes import Axis, make_axes
-from rulec.geometry.scales import EPOCH
-from rulec.interop.assembling import (
+from rulec.formats.read.assembling import (
     NUMBER,
     as_real,
     at,
@@ -30,12 +34,14 @@ from rulec.interop.assembling import (
     named_values,
     read_number,
 )
-from rulec.interop.conforming import TRUE, conform
-from rulec.interop.unary_tests import parse_literal, parse_tests
-from rulec.language.literals import is_int64
+from rulec.formats.read.conforming import TRUE, conform
+from rulec.formats.shared.unary_tests import parse_literal, parse_tests
+from rulec.geometry.axes import Axis, make_axes
+from rulec.geometry.scales import EPOCH
+from rulec.language.resolve.literals import is_int64
 from rulec.spec.conditions import Condition, IsMissing, Not, atoms
-from rulec.spec.errors import FormatError
 from rulec.spec.types import Kind, Type, Value, Variable
+from rulec.support.errors import FormatError
 
 Read = TypeVar("Read")
 _TRUTHS = {"true": True, "yes": True, "y": True, "false": False, "no": False, "n": False}

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 
-from rulec.interop.assembling import assemble
-from rulec.interop.declaring import Declarations
-from rulec.interop.table_columns import Cell, read_outcomes, read_tests
-from rulec.interop.table_sheets import NOTE_HEADING, Table
-from rulec.spec.errors import FormatError
+from rulec.formats.read.assembling import assemble
+from rulec.formats.read.declaring import Declarations
+from rulec.formats.tables.columns import Cell, read_outcomes, read_tests
+from rulec.formats.tables.sheets import NOTE_HEADING, Table
 from rulec.spec.model import ROOT, Keyword, Leaf, Node, Spec
+from rulec.support.errors import FormatError
 
 _CORNER = re.compile(r"(.+?)\s*(?:\\|\s/\s|\sby\s|\svs\.?\s)\s*(.+)|([^/]+)/([^/]+)", re.S)
 

@@ -12,23 +12,23 @@ from itertools import groupby
 from pathlib import Path
 from typing import Literal, NamedTuple, Unpack, get_args
 
+from rulec.data.convert.spelling import fold
 from rulec.data.options import ReadKeywords, read_options
-from rulec.data.spelling import fold
-from rulec.interop.assembling import Rule, assemble, at, excerpt, rule_block
-from rulec.interop.conforming import TRUE, both, either
-from rulec.interop.declaring import Declarations, read_declaration
-from rulec.interop.table_columns import read_outcomes, read_tests
-from rulec.interop.table_grids import band_columns, read_grid
-from rulec.interop.table_sheets import MARKED_OUTPUT, NOTE_HEADING, Table, find_table
-from rulec.interop.table_writing import OTHERWISE
-from rulec.interop.unary_tests import parse_literal
+from rulec.formats.read.assembling import Rule, assemble, at, excerpt, rule_block
+from rulec.formats.read.conforming import TRUE, both, either
+from rulec.formats.read.declaring import Declarations, read_declaration
+from rulec.formats.shared.unary_tests import parse_literal
+from rulec.formats.tables.columns import read_outcomes, read_tests
+from rulec.formats.tables.grids import band_columns, read_grid
+from rulec.formats.tables.sheets import MARKED_OUTPUT, NOTE_HEADING, Table, find_table
+from rulec.formats.tables.writing import OTHERWISE
 from rulec.language.parser import parse_condition
 from rulec.spec.conditions import Condition
-from rulec.spec.errors import FormatError, OptionError
 from rulec.spec.findings import SpecError
 from rulec.spec.model import DEFAULT_OUTPUT, Leaf, Spec
-from rulec.spec.prose import listed
 from rulec.spec.types import Type, Variable
+from rulec.support.errors import FormatError, OptionError
+from rulec.support.prose import listed
 
 Role = Literal["input", "output", "name", "note", "assume"]
 _CHOICES = {

@@ -9,14 +9,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from rulec.data.headers import Row, find_header
+from rulec.data.convert.spelling import fold
 from rulec.data.options import ReadOptions
-from rulec.data.sources import read_cells
-from rulec.data.spelling import fold
-from rulec.interop.table_columns import Cell, Spelling
-from rulec.interop.table_writing import RUNS_ON
-from rulec.spec.errors import FormatError
-from rulec.spec.files import read_bytes
+from rulec.data.sources.headers import Row, find_header
+from rulec.data.sources.opening import read_cells
+from rulec.formats.tables.columns import Cell, Spelling
+from rulec.formats.tables.writing import RUNS_ON
+from rulec.support.errors import FormatError
+from rulec.support.files import read_bytes
 
 Side = Literal["input", "output"]
 NOTE_HEADING = re.compile(r"(?:note|comment|remark|annotation|description)s?", re.I)

@@ -18,12 +18,12 @@ from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from rulec.formats.read.assembling import NUMBER
+from rulec.formats.shared.unary_tests import print_literal, print_tests
+from rulec.formats.write.answers import LEAF, Answer, answers
+from rulec.formats.write.rule_rows import rule_rows
 from rulec.geometry.cells import Cells
 from rulec.geometry.lowering import Program
-from rulec.interop.answers import LEAF, Answer, answers
-from rulec.interop.assembling import NUMBER
-from rulec.interop.rule_rows import rule_rows
-from rulec.interop.unary_tests import print_literal, print_tests
 from rulec.spec.findings import Datum
 from rulec.spec.printer import show_condition, show_name, show_type, show_value
 from rulec.spec.types import Value

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from rulec.geometry.thresholds import shortest_decimal
 from rulec.scoring.outcomes import Outcomes
-from rulec.spec.errors import OptionError
 from rulec.spec.model import Spec
 from rulec.spec.printer import show_value
-from rulec.spec.prose import listed
 from rulec.spec.types import Kind, Type, Value
+from rulec.support.errors import OptionError
+from rulec.support.prose import listed
 
 LEAF = "leaf"
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
+from rulec.formats.write.answers import answers
 from rulec.geometry.lowering import Program
-from rulec.interop.answers import answers
 from rulec.spec.model import ROOT, Keyword
 from rulec.spec.printer import show_condition, show_value
 

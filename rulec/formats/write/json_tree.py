@@ -8,11 +8,11 @@ from datetime import date
 from decimal import Decimal
 from typing import Any
 
+from rulec.formats.write.answers import answers
+from rulec.formats.write.targets import Limit, Target
 from rulec.geometry.axes import Axis, LabelAxis, NumberAxis
 from rulec.geometry.lowering import Program
 from rulec.geometry.witnesses import as_datum
-from rulec.interop.answers import answers
-from rulec.interop.targets import Limit, Target
 from rulec.spec.conditions import Operator
 from rulec.spec.model import ROOT
 from rulec.spec.printer import show_condition, show_type

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from decimal import Decimal
 
+from rulec.formats.write.answers import answers
+from rulec.formats.write.rule_rows import rule_rows
 from rulec.geometry.describing import describe_box
 from rulec.geometry.lowering import Program
-from rulec.interop.answers import answers
-from rulec.interop.rule_rows import rule_rows
 from rulec.spec.conditions import (
     And,
     Compare,

@@ -13,12 +13,12 @@ from typing import Any
 
 import sympy
 
+from rulec.formats.write.answers import one_answer
+from rulec.formats.write.nesting import nest
+from rulec.formats.write.targets import Limit, Target, noise
 from rulec.geometry.axes import Axis, LabelAxis, NumberAxis
 from rulec.geometry.lowering import Program
 from rulec.geometry.scales import EPOCH
-from rulec.interop.answers import one_answer
-from rulec.interop.nesting import nest
-from rulec.interop.targets import Limit, Target, noise
 from rulec.spec.conditions import Operator
 from rulec.spec.printer import show_name, show_value
 from rulec.spec.types import Kind, Value

@@ -8,13 +8,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 from decimal import Decimal
 
-from rulec.data.spelling import BLANK_LABELS
+from rulec.data.convert.spelling import BLANK_LABELS
+from rulec.formats.write.answers import Answer, answers
+from rulec.formats.write.nesting import Arm, nest
+from rulec.formats.write.targets import Limit, Phrase, Target, joined, noise
 from rulec.geometry.axes import Axis, LabelAxis, NumberAxis
 from rulec.geometry.lowering import Program
-from rulec.interop.answers import Answer, answers
-from rulec.interop.nesting import Arm, nest
-from rulec.interop.targets import Limit, Phrase, Target, joined, noise
-from rulec.scoring.grids import steps_in_one
+from rulec.scoring.rows.grids import steps_in_one
 from rulec.spec.conditions import Operator
 from rulec.spec.types import Kind, Value
 

@@ -10,8 +10,8 @@ from rulec.geometry.merging import merge_boxes
 from rulec.geometry.paths import leaf_regions
 from rulec.geometry.regions import EVERYWHERE, Box, Region
 from rulec.geometry.search import Search
-from rulec.spec.errors import LimitError, UndecidedError
 from rulec.spec.model import ROOT
+from rulec.support.errors import LimitError, UndecidedError
 
 RuleRow = tuple[int, Box]  # the node of a leaf, and inputs that it takes
 MAX_ROWS = 1_000_000

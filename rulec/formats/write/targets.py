@@ -19,7 +19,7 @@ from rulec.geometry.lowering import Program
 from rulec.geometry.regions import EVERYWHERE, Region, fold
 from rulec.geometry.scales import EPOCH
 from rulec.geometry.thresholds import Cut, shortest_decimal
-from rulec.scoring.grids import MOST_NOISE, NOISE, RELATIVE_NOISE, SINGLE_NOISE
+from rulec.scoring.rows.grids import MOST_NOISE, NOISE, RELATIVE_NOISE, SINGLE_NOISE
 from rulec.spec.conditions import Operator
 from rulec.spec.printer import show_interval
 from rulec.spec.types import Kind, Value

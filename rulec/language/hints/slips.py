@@ -1,7 +1,7 @@
 """Habits from other languages and from prose, each with the spelling that rulec wants.
 
-A pattern matches the text to replace; `rulec.language.stuck` tries them in order, around the token
-that the parser could not take. Words in capitals stand for the patterns in `PIECES`.
+A pattern matches the text to replace; `rulec.language.hints.stuck` tries them in order, around
+the token that the parser could not take. Words in capitals stand for the patterns in `PIECES`.
 """
 
 from __future__ import annotations
@@ -11,8 +11,8 @@ from typing import TypeAlias
 
 import regex
 
-from rulec.language.scope import AXIS_ALIGNED
-from rulec.language.syntax import STATEMENT_WORDS
+from rulec.language.resolve.scope import AXIS_ALIGNED
+from rulec.language.syntax.reading import STATEMENT_WORDS
 from rulec.spec.printer import quoted
 
 PIECES = {

@@ -1,7 +1,7 @@
 """Say in plain words why the parser is stuck.
 
-In order: the layout of lines and blocks, the common slips in `rulec.language.slips`, a bracket or
-quote left open, and last a list of what the parser expected.
+In order: the layout of lines and blocks, the common slips in `rulec.language.hints.slips`, a
+bracket or quote left open, and last a list of what the parser expected.
 """
 
 from __future__ import annotations
@@ -11,12 +11,12 @@ from collections.abc import Iterator
 
 import regex
 
-from rulec.language import slips
-from rulec.language.mistakes import Mistake, cite
-from rulec.language.syntax import STATEMENT_WORDS, Stuck, grammar, read_syntax
-from rulec.language.tokens import Token
-from rulec.spec.prose import closest, listed
+from rulec.language.hints import slips
+from rulec.language.syntax.mistakes import Mistake, cite
+from rulec.language.syntax.reading import STATEMENT_WORDS, Stuck, grammar, read_syntax
+from rulec.language.syntax.tokens import Token
 from rulec.spec.types import Span
+from rulec.support.prose import closest, listed
 
 _REACH = 200  # characters on each side of the stuck token in which a slip is looked for
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}

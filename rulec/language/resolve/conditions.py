@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from rulec.language import literals
-from rulec.language.literals import Form, form_of, is_name, natural_kind, terms_of
-from rulec.language.mistakes import AlreadyReported, Mistake, Mistakes, cite
-from rulec.language.scope import AXIS_ALIGNED, Entry, Scope
-from rulec.language.tokens import Token, Tree, span_of
+from rulec.language.resolve import literals
+from rulec.language.resolve.literals import Form, form_of, is_name, natural_kind, terms_of
+from rulec.language.resolve.scope import AXIS_ALIGNED, Entry, Scope
+from rulec.language.syntax.mistakes import AlreadyReported, Mistake, Mistakes, cite
+from rulec.language.syntax.tokens import Token, Tree, span_of
 from rulec.spec.conditions import (
     And,
     Compare,
@@ -21,9 +21,9 @@ from rulec.spec.conditions import (
     Or,
     Within,
 )
-from rulec.spec.limits import MAX_CONDITION_NESTING
 from rulec.spec.printer import show_name, show_type
 from rulec.spec.types import Interval, Kind, Value
+from rulec.support.limits import MAX_CONDITION_NESTING
 
 OPERATORS: dict[str, Operator] = {
     "<": "<",

@@ -5,16 +5,16 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 
-from rulec.language import literals
-from rulec.language.conditions import interval_between
-from rulec.language.literals import Form, form_of, terms_of, text_of
-from rulec.language.mistakes import Mistake, cite
-from rulec.language.scope import Entry, Scope
-from rulec.language.tokens import Token, Tree
-from rulec.spec.limits import MAX_DECIMAL_PLACES
+from rulec.language.resolve import literals
+from rulec.language.resolve.conditions import interval_between
+from rulec.language.resolve.literals import Form, form_of, terms_of, text_of
+from rulec.language.resolve.scope import Entry, Scope
+from rulec.language.syntax.mistakes import Mistake, cite
+from rulec.language.syntax.tokens import Token, Tree
 from rulec.spec.printer import quoted, show_type
-from rulec.spec.prose import closest
 from rulec.spec.types import Interval, Kind, Type, Variable
+from rulec.support.limits import MAX_DECIMAL_PLACES
+from rulec.support.prose import closest
 
 NAMED_KINDS = {kind.value: kind for kind in Kind if kind not in (Kind.LABELS, Kind.ORDERED)}
 # What other languages call these types.

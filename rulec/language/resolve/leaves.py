@@ -7,14 +7,14 @@ from collections.abc import Iterable
 from decimal import Decimal
 from itertools import islice
 
-from rulec.language.literals import is_name, name_of, natural_kind, number_of, text_of
-from rulec.language.mistakes import AlreadyReported, Mistake, Mistakes, cite
-from rulec.language.scope import Scope
-from rulec.language.tokens import Token, Tree, span_of
+from rulec.language.resolve.literals import is_name, name_of, natural_kind, number_of, text_of
+from rulec.language.resolve.scope import Scope
+from rulec.language.syntax.mistakes import AlreadyReported, Mistake, Mistakes, cite
+from rulec.language.syntax.tokens import Token, Tree, span_of
 from rulec.spec.model import DEFAULT_OUTPUT, Leaf, Stats
 from rulec.spec.printer import show_name
-from rulec.spec.prose import listed
 from rulec.spec.types import Kind, Type, Value, Variable
+from rulec.support.prose import listed
 
 _CODE = re.compile("0[0-9]+")  # as a number, `-> 007` would lose its zeros
 

@@ -10,11 +10,11 @@ from enum import Enum
 from fractions import Fraction
 from itertools import pairwise
 
-from rulec.language.mistakes import Mistake, cite
-from rulec.language.tokens import Token, Tree, span_of
-from rulec.spec.limits import MAX_DIGITS
+from rulec.language.syntax.mistakes import Mistake, cite
+from rulec.language.syntax.tokens import Token, Tree, span_of
 from rulec.spec.printer import ESCAPES, quoted
 from rulec.spec.types import Kind, Type, Value
+from rulec.support.limits import MAX_DIGITS
 
 _ESCAPE = re.compile(r'\\(?:[\\nrt"`]|u[0-9a-fA-F]{4}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4})')
 _UNESCAPED = {escape: character for character, escape in ESCAPES.items()}

@@ -5,15 +5,14 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TypeVar
 
-from rulec.language.conditions import ConditionReader
-from rulec.language.declarations import declared_type
-from rulec.language.leaves import LeafReader, assigned, infer_outputs, read_row
-from rulec.language.literals import name_of, natural_value, text_of
-from rulec.language.mistakes import Mistake, Mistakes, cite
-from rulec.language.scope import Scope
-from rulec.language.syntax import Syntax
-from rulec.language.tokens import Token, Tree, span_of, statements
-from rulec.spec.limits import MAX_BRANCHES
+from rulec.language.resolve.conditions import ConditionReader
+from rulec.language.resolve.declarations import declared_type
+from rulec.language.resolve.leaves import LeafReader, assigned, infer_outputs, read_row
+from rulec.language.resolve.literals import name_of, natural_value, text_of
+from rulec.language.resolve.scope import Scope
+from rulec.language.syntax.mistakes import Mistake, Mistakes, cite
+from rulec.language.syntax.reading import Syntax
+from rulec.language.syntax.tokens import Token, Tree, span_of, statements
 from rulec.spec.model import (
     ROOT,
     Assume,
@@ -28,6 +27,7 @@ from rulec.spec.model import (
     Statement,
 )
 from rulec.spec.types import Kind, Span, Variable
+from rulec.support.limits import MAX_BRANCHES
 
 _BRANCH_RULES = ("rule", "opener", "leaf")
 _KEYWORDS = {keyword.value: keyword for keyword in Keyword}

@@ -6,14 +6,14 @@ import re
 from collections.abc import Collection, Iterable
 from decimal import Decimal
 
-from rulec.language import literals
-from rulec.language.literals import Form, form_of, name_of, text_of
-from rulec.language.mistakes import AlreadyReported, Mistake, cite
-from rulec.language.tokens import Token, span_of
-from rulec.spec.limits import MAX_INPUTS
+from rulec.language.resolve import literals
+from rulec.language.resolve.literals import Form, form_of, name_of, text_of
+from rulec.language.syntax.mistakes import AlreadyReported, Mistake, cite
+from rulec.language.syntax.tokens import Token, span_of
 from rulec.spec.printer import quoted, show_name, show_type, show_value
-from rulec.spec.prose import closest, listed
 from rulec.spec.types import Kind, Span, Type, Value, Variable, natural_key
+from rulec.support.limits import MAX_INPUTS
+from rulec.support.prose import closest, listed
 
 AXIS_ALIGNED = "regions must be axis-aligned: compare one input with constants"
 # How many words one run may look through for suggestions, which cost more than all the rest.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from rulec.language.tokens import Token, Tree, span_of
+from rulec.language.syntax.tokens import Token, Tree, span_of
 from rulec.spec.findings import Edit, Finding, Fix, Mark, SpecError
 from rulec.spec.model import Source
 from rulec.spec.types import Span

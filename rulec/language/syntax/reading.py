@@ -17,10 +17,10 @@ import regex
 from lark import Lark, UnexpectedToken
 from lark.lexer import PatternStr
 
-from rulec.language.mistakes import Mistake
-from rulec.language.tokens import Token, Tree
-from rulec.spec.limits import MAX_CONDITION_NESTING, MAX_DEPTH
+from rulec.language.syntax.mistakes import Mistake
+from rulec.language.syntax.tokens import Token, Tree
 from rulec.spec.types import Span
+from rulec.support.limits import MAX_CONDITION_NESTING, MAX_DEPTH
 
 STATEMENT_WORDS = (
     *("when", "if", "elif", "else", "input", "output"),
@@ -63,7 +63,7 @@ class Syntax(NamedTuple):
 
 
 class Stuck(Exception):
-    """The parser cannot take a token. `rulec.language.stuck` works out why."""
+    """The parser cannot take a token. `rulec.language.hints.stuck` works out why."""
 
     def __init__(self, token: Token, expected: set[str], start: int, lines: list[str]) -> None:
         self.token = token

@@ -1,4 +1,4 @@
-"""The losses of classification. `rulec.learner.scanning` says what their methods do.
+"""The losses of classification. `rulec.learner.cart.scanning` says what their methods do.
 
 Each node numbers its own classes afresh, so that the many small nodes never loop over classes that
 they do not hold. Where two remain, y is 0 or 1, a mean is a share, and weight × Gini is twice the
@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from math import log
 
-from rulec.learner.scanning import (
+from rulec.learner.cart.scanning import (
     add,
     add_group,
     note,

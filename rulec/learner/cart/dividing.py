@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from rulec.data.compiling import kernel
-from rulec.learner.search import AS_SORTED, arrange, search
+from rulec.learner.cart.search import AS_SORTED, arrange, search
 from rulec.learner.work import (
     BARE,
     BLANK,
@@ -29,6 +28,7 @@ from rulec.learner.work import (
     is_tallied,
     sorted_before,
 )
+from rulec.support.compiling import kernel
 
 total = by_loss("total")
 

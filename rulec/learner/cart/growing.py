@@ -15,20 +15,20 @@ from threading import get_ident
 
 import numpy as np
 
-from rulec.data.columns import Column
-from rulec.data.threads import parallel_map
-from rulec.learner.class_losses import Entropy, ErrorRate, Gini
-from rulec.learner.dividing import divide, grow_subtree, may_split, partition, sum_up
-from rulec.learner.number_losses import Absolute, Minimax, Poisson, Squared
-from rulec.learner.options import Options
-from rulec.learner.response import Response
-from rulec.learner.scanning import beats
-from rulec.learner.search import NO_SPLIT, search
-from rulec.learner.sorting import Sample
-from rulec.learner.tree import Records
+from rulec.data.convert.columns import Column
+from rulec.learner.cart.class_losses import Entropy, ErrorRate, Gini
+from rulec.learner.cart.dividing import divide, grow_subtree, may_split, partition, sum_up
+from rulec.learner.cart.number_losses import Absolute, Minimax, Poisson, Squared
+from rulec.learner.cart.scanning import beats
+from rulec.learner.cart.search import NO_SPLIT, search
+from rulec.learner.cart.sorting import Sample
+from rulec.learner.cart.tree import Records
+from rulec.learner.problem.options import Options
+from rulec.learner.problem.response import Response
 from rulec.learner.work import TIE, Node, Scratch, Split, Totals, Work, sorted_before
-from rulec.spec.limits import MAX_DEPTH
 from rulec.spec.types import Kind
+from rulec.support.limits import MAX_DEPTH
+from rulec.support.threads import parallel_map
 
 KERNELS: dict[str, type[Work]] = {
     "squared": Squared,

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulec.data.compiling import kernel
-from rulec.learner.number_losses import HALF
-from rulec.learner.response import Response
+from rulec.learner.cart.number_losses import HALF
+from rulec.learner.problem.response import Response
 from rulec.learner.work import BARE, POSITION, TIE, Floats, Ints, helper, weight_at
+from rulec.support.compiling import kernel
 
 SQUARED, ABSOLUTE, MINIMAX, POISSON, ERROR = range(5)
 _CODES = {"squared": SQUARED, "absolute": ABSOLUTE, "minimax": MINIMAX, "poisson": POISSON}

@@ -1,4 +1,4 @@
-"""The losses of regression. `rulec.learner.scanning` says what their methods do.
+"""The losses of regression. `rulec.learner.cart.scanning` says what their methods do.
 
 `subsets` finds each subset's weight in `sides[1, 0]`, and may use the rest of `sides[1]`.
 """
@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from math import inf
 
-from rulec.learner.scanning import (
+from rulec.learner.cart.scanning import (
     add,
     log_ratio,
     note,

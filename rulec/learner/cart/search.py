@@ -15,9 +15,8 @@ from __future__ import annotations
 
 from math import inf
 
-from rulec.data.compiling import kernel
-from rulec.learner.scanning import add_group, beats, is_monotone, join, scale, sum_subsets
-from rulec.learner.tallies import scan_tally, tally
+from rulec.learner.cart.scanning import add_group, beats, is_monotone, join, scale, sum_subsets
+from rulec.learner.cart.tallies import scan_tally, tally
 from rulec.learner.work import (
     BARE,
     BLANK,
@@ -41,6 +40,7 @@ from rulec.learner.work import (
     sorted_before,
     weight_at,
 )
+from rulec.support.compiling import kernel
 
 # An arrangement is one of these, or else the bits of the labels that come first.
 AS_SORTED, BLANKS_FIRST, BY_SCORE = 0, -1, -2

@@ -12,10 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulec.data.columns import Column
-from rulec.data.compiling import kernel
-from rulec.data.threads import Item, Result, parallel_map, stretches
-from rulec.learner.tallies import rank_few
+from rulec.data.convert.columns import Column
+from rulec.learner.cart.tallies import rank_few
 from rulec.learner.work import (
     BARE,
     BLANK,
@@ -28,6 +26,8 @@ from rulec.learner.work import (
     Ints,
 )
 from rulec.spec.types import Kind
+from rulec.support.compiling import kernel
+from rulec.support.threads import Item, Result, parallel_map, stretches
 
 _LARGEST = 2**63 - 1
 _BLANK_BIT = 1 << 62

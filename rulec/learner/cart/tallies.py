@@ -9,8 +9,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from rulec.data.compiling import kernel
-from rulec.learner.scanning import price_cut, squares_to_beat
+from rulec.learner.cart.scanning import price_cut, squares_to_beat
 from rulec.learner.work import (
     BARE,
     MOST_TALLIED,
@@ -27,6 +26,7 @@ from rulec.learner.work import (
     Work,
     helper,
 )
+from rulec.support.compiling import kernel
 
 _OUT_OF_REACH = 1e300
 _HASH_BITS = 12

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulec.data.compiling import kernel
 from rulec.learner.work import BARE, Flags, Floats, Ints
-from rulec.spec.limits import MAX_DEPTH
+from rulec.support.compiling import kernel
+from rulec.support.limits import MAX_DEPTH
 
 
 @dataclass(frozen=True)

@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulec.data.columns import Column
-from rulec.data.spelling import fold
+from rulec.data.convert.columns import Column
+from rulec.data.convert.spelling import fold
 from rulec.data.table import Table
-from rulec.learner.options import Options
-from rulec.learner.response import own_name
+from rulec.learner.problem.options import Options
+from rulec.learner.problem.response import own_name
 from rulec.learner.work import Ints
-from rulec.spec.errors import DataError, LimitError, OptionError
-from rulec.spec.limits import MAX_INPUTS
 from rulec.spec.types import Kind, Type, Variable
+from rulec.support.errors import DataError, LimitError, OptionError
+from rulec.support.limits import MAX_INPUTS
 
 logger = logging.getLogger("rulec")
 EXACT_IN_FLOAT = 2**53

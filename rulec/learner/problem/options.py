@@ -12,10 +12,10 @@ from numbers import Integral, Real
 from typing import Any
 
 from rulec.data.options import ReadKeywords
-from rulec.spec.errors import OptionError
 from rulec.spec.model import Learned, Spec
-from rulec.spec.prose import closest, listed
 from rulec.spec.types import Value
+from rulec.support.errors import OptionError
+from rulec.support.prose import closest, listed
 
 LOSSES = {
     "regression": ("squared", "absolute", "minimax", "poisson"),

@@ -10,16 +10,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rulec.data.columns import Column
+from rulec.data.convert.columns import Column
 from rulec.data.table import Table, vector_table
-from rulec.learner.options import LOSSES, Options, column_name
+from rulec.learner.problem.options import LOSSES, Options, column_name
 from rulec.learner.rounding import as_decimal
 from rulec.learner.work import Flags, Floats, Ints
-from rulec.spec.errors import DataError, OptionError
 from rulec.spec.model import DEFAULT_OUTPUT
 from rulec.spec.printer import show_value
-from rulec.spec.prose import counted, listed
 from rulec.spec.types import Kind, Type, Value
+from rulec.support.errors import DataError, OptionError
+from rulec.support.prose import counted, listed
 
 logger = logging.getLogger("rulec")
 MOST_CLASSES = 10_000

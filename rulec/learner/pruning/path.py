@@ -16,8 +16,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rulec.data.compiling import kernel
 from rulec.learner.work import BARE, TIE, Floats, Ints, as_int64, helper
+from rulec.support.compiling import kernel
 
 MEASURES = {
     "squared": "mean squared error",

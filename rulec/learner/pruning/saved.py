@@ -17,18 +17,18 @@ from typing import Any
 
 import numpy as np
 
+from rulec.learner.cart.measures import sums
 from rulec.learner.leaves import estimate
-from rulec.learner.measures import sums
-from rulec.learner.options import Options, checked
-from rulec.learner.pruning import MEASURES, Path, Subtree, weakest_links
-from rulec.learner.response import Response, weigh_classes
+from rulec.learner.problem.options import Options, checked
+from rulec.learner.problem.response import Response, weigh_classes
+from rulec.learner.pruning.path import MEASURES, Path, Subtree, weakest_links
+from rulec.learner.pruning.validation import Judge
 from rulec.learner.start import mention_broken_claims
-from rulec.learner.validation import Judge
 from rulec.learner.work import Ints
-from rulec.spec.errors import OptionError
 from rulec.spec.model import ROOT, Keyword, Leaf, Node, Spec, Stats, require_spec
-from rulec.spec.prose import counted
 from rulec.spec.types import Kind, Value
+from rulec.support.errors import OptionError
+from rulec.support.prose import counted
 
 logger = logging.getLogger("rulec")
 

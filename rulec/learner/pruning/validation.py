@@ -14,22 +14,22 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rulec.data.columns import Column
-from rulec.data.compiling import kernel
+from rulec.data.convert.columns import Column
 from rulec.data.table import Table
-from rulec.data.threads import parallel_map
+from rulec.learner.cart.growing import grow
+from rulec.learner.cart.measures import Groups, brier_losses, losses, outcomes
+from rulec.learner.cart.sorting import Sample
+from rulec.learner.cart.tree import Tree
 from rulec.learner.cuts import Cuts, find_cuts
-from rulec.learner.growing import grow
-from rulec.learner.measures import Groups, brier_losses, losses, outcomes
-from rulec.learner.options import Options
-from rulec.learner.pruning import Path, weakest_links
-from rulec.learner.response import Response, column_source
-from rulec.learner.sorting import Sample
-from rulec.learner.tree import Tree
+from rulec.learner.problem.options import Options
+from rulec.learner.problem.response import Response, column_source
+from rulec.learner.pruning.path import Path, weakest_links
 from rulec.learner.work import BARE, POSITION, Flags, Floats, Ints
-from rulec.spec.errors import DataError
-from rulec.spec.prose import counted
 from rulec.spec.types import Kind
+from rulec.support.compiling import kernel
+from rulec.support.errors import DataError
+from rulec.support.prose import counted
+from rulec.support.threads import parallel_map
 
 logger = logging.getLogger("rulec")
 # Past this many cells folds take turns, so that only one holds a copy of the sorted inputs.

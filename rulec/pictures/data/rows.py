@@ -12,13 +12,13 @@ from rulec.data.table import Table, read_table
 from rulec.geometry.axes import Axis, LabelAxis
 from rulec.geometry.lowering import Program
 from rulec.geometry.regions import Box
-from rulec.scoring.inputs import read_column, value_of
+from rulec.scoring.rows.inputs import read_column, value_of
 from rulec.scoring.scorer import scorer_of
-from rulec.spec.errors import OptionError
 from rulec.spec.model import Spec
 from rulec.spec.printer import show_type
-from rulec.spec.prose import closest, listed
 from rulec.spec.types import Value
+from rulec.support.errors import OptionError
+from rulec.support.prose import closest, listed
 
 
 def axis_named(program: Program, name: str) -> int:

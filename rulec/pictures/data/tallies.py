@@ -9,9 +9,9 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
-from rulec.pictures.palette import Palette
-from rulec.pictures.phrases import percent
-from rulec.pictures.targets import Targets
+from rulec.pictures.data.targets import Targets
+from rulec.pictures.draw.palette import Palette
+from rulec.pictures.draw.phrases import percent
 from rulec.spec.model import ROOT, Leaf, Spec
 from rulec.spec.types import Value
 

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rulec.data.columns import Column
+from rulec.data.convert.columns import Column
 from rulec.data.table import Table, vector_table
-from rulec.pictures.palette import Palette
-from rulec.pictures.rulers import Floats
-from rulec.scoring.inputs import value_of
-from rulec.spec.errors import DataError, OptionError
+from rulec.pictures.draw.palette import Palette
+from rulec.pictures.draw.rulers import Floats
+from rulec.scoring.rows.inputs import value_of
 from rulec.spec.model import Spec
 from rulec.spec.types import Kind, Type
+from rulec.support.errors import DataError, OptionError
 
 
 class Targets(NamedTuple):

@@ -8,8 +8,8 @@ import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rulec.spec.errors import OptionError, import_extra
-from rulec.spec.files import PathLike, replacing
+from rulec.support.errors import OptionError, import_extra
+from rulec.support.files import PathLike, replacing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

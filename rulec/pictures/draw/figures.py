@@ -13,9 +13,9 @@ from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from matplotlib.path import Path
 
-from rulec.pictures.canvas import DOTS_AN_INCH, picture_bytes
-from rulec.pictures.lettering import INK, MUTED, SIZE, shortened, style
-from rulec.spec.errors import OptionError
+from rulec.pictures.draw.canvas import DOTS_AN_INCH, picture_bytes
+from rulec.pictures.draw.lettering import INK, MUTED, SIZE, shortened, style
+from rulec.support.errors import OptionError
 
 RULE = "#b4bac1"
 PLAIN_NUMBER = "{x:,.12g}"  # for ticks, where matplotlib would leave a lone `1e6` in a corner

@@ -10,9 +10,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.text import Text
 
-from rulec.pictures.figures import BeforeDrawing
-from rulec.pictures.lettering import LEADING, SIZE, shortened, style, width_of, write
-from rulec.pictures.rulers import Floats
+from rulec.pictures.draw.figures import BeforeDrawing
+from rulec.pictures.draw.lettering import LEADING, SIZE, shortened, style, width_of, write
+from rulec.pictures.draw.rulers import Floats
 
 Frame = tuple[float, float, float, float]  # left, right, bottom, top
 _SIZES = (SIZE, SIZE - 1.2, SIZE - 2.5)

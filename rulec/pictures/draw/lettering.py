@@ -20,7 +20,7 @@ from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 from matplotlib.transforms import Affine2D
 
-from rulec.pictures.phrases import printable
+from rulec.pictures.draw.phrases import printable
 
 INK = "#1c2128"
 MUTED = "#57606a"

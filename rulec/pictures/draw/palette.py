@@ -17,11 +17,11 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap, Normalize, to_hex, to_rgb, to_rgba_array
 from numpy.typing import NDArray
 
-from rulec.pictures.lettering import INK
-from rulec.spec.errors import OptionError
+from rulec.pictures.draw.lettering import INK
 from rulec.spec.model import Spec
-from rulec.spec.prose import listed
 from rulec.spec.types import Kind, Value
+from rulec.support.errors import OptionError
+from rulec.support.prose import listed
 
 BLANK = "#e4e7ea"
 FAULT_COLOURS = {"gap": "#c2240b", "overlap": "#4a1486", "change": "#1c2128"}

@@ -8,8 +8,8 @@ from decimal import Decimal
 from rulec.spec.conditions import Compare, Condition, IsMissing, Member, Not, Or, Within
 from rulec.spec.model import Leaf, Spec
 from rulec.spec.printer import show_condition, show_value
-from rulec.spec.prose import listed
 from rulec.spec.types import Value
+from rulec.support.prose import listed
 
 _SIGNS = {"<=": "≤", ">=": "≥", "!=": "≠"}
 _QUOTED_OR_SIGN = re.compile(r""""(?:\\.|[^"\\])*"|`(?:\\.|[^`\\])*`|[<>!]=""")

@@ -21,13 +21,13 @@ from matplotlib.axis import Axis as Side
 from matplotlib.ticker import FuncFormatter, Locator, MaxNLocator
 from numpy.typing import NDArray
 
-from rulec.data.columns import Column
+from rulec.data.convert.columns import Column
 from rulec.geometry.axes import Axis, LabelAxis, NumberAxis
 from rulec.geometry.cells import Cells, meet, runs
 from rulec.geometry.scales import EPOCH, Days
-from rulec.pictures.lettering import LEADING, MUTED, SIZE, families, shortened, width_of
-from rulec.pictures.palette import as_float
-from rulec.pictures.phrases import word
+from rulec.pictures.draw.lettering import LEADING, MUTED, SIZE, families, shortened, width_of
+from rulec.pictures.draw.palette import as_float
+from rulec.pictures.draw.phrases import word
 from rulec.spec.types import Kind, Value
 
 Floats = NDArray[np.float64]

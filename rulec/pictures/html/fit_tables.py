@@ -10,17 +10,17 @@ from rulec.analysis.evaluating import evaluate
 from rulec.analysis.evaluation import TITLES, Evaluation, show_number
 from rulec.analysis.swaps import swap_sets
 from rulec.data.table import Table
-from rulec.pictures.fragments import left_out
-from rulec.pictures.markup import Content, Figure, row, table, tag
-from rulec.pictures.palette import Palette
-from rulec.pictures.phrases import percent
-from rulec.pictures.rows import leaves_of
-from rulec.pictures.tallies import Tally
-from rulec.pictures.targets import default_target, read_targets
-from rulec.spec.errors import DataError
+from rulec.pictures.data.rows import leaves_of
+from rulec.pictures.data.tallies import Tally
+from rulec.pictures.data.targets import default_target, read_targets
+from rulec.pictures.draw.palette import Palette
+from rulec.pictures.draw.phrases import percent
+from rulec.pictures.html.fragments import left_out
+from rulec.pictures.html.markup import Content, Figure, row, table, tag
 from rulec.spec.model import Spec
 from rulec.spec.printer import show_value
-from rulec.spec.prose import counted
+from rulec.support.errors import DataError
+from rulec.support.prose import counted
 from rulec.verifier.changes import Diff
 
 _MOST_CLASSES = 20

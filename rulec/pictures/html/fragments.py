@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterator, Sequence
 from pygments.token import Comment, Keyword, Number, Operator, String
 
 from rulec.language.highlight import classified
-from rulec.pictures.markup import Content, Figure, Html, joined, row, table, tag
+from rulec.pictures.html.markup import Content, Figure, Html, joined, row, table, tag
 from rulec.spec.diagnostics import explanations
 from rulec.spec.findings import Finding
 from rulec.spec.printer import show_assignments
-from rulec.spec.prose import listed
+from rulec.support.prose import listed
 from rulec.verifier.changes import Change, Diff, show_result
-from rulec.verifier.report import Report
+from rulec.verifier.check.report import Report
 
 _CLASSES = {
     Comment.Single: "c",

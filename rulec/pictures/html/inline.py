@@ -10,11 +10,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from rulec.geometry.regions import Box
-from rulec.pictures.canvas import picture_bytes
-from rulec.pictures.figures import Shapes
-from rulec.pictures.markup import Html, tag
-from rulec.pictures.plane import Plane
-from rulec.pictures.rulers import InputRuler, stretches
+from rulec.pictures.draw.canvas import picture_bytes
+from rulec.pictures.draw.figures import Shapes
+from rulec.pictures.draw.rulers import InputRuler, stretches
+from rulec.pictures.html.markup import Html, tag
+from rulec.pictures.regions.plane import Plane
 
 _PIXELS_AN_INCH = 104
 _MOST_SHRINKING = 0.75  # before a picture scrolls instead

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from rulec.pictures.fragments import code_line
-from rulec.pictures.markup import Content, Html, tag
+from rulec.pictures.html.fragments import code_line
+from rulec.pictures.html.markup import Content, Html, tag
 from rulec.spec.model import Spec
-from rulec.verifier.report import Report
+from rulec.verifier.check.report import Report
 
 _MOST_LINES = 12_000  # the rest is plain text, which a browser holds much more cheaply
 

@@ -67,4 +67,4 @@ def table(headings: Sequence[Content], rows: Sequence[Row], kind: str = "plain")
 
 
 def asset(name: str) -> Html:
-    return Html(files("rulec.pictures").joinpath(name).read_text(encoding="utf-8"))
+    return Html(files("rulec.pictures.html").joinpath(name).read_text(encoding="utf-8"))

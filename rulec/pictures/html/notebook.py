@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from rulec.pictures import fragments
-from rulec.pictures.markup import Content, asset, tag
+from rulec.pictures.html import fragments
+from rulec.pictures.html.markup import Content, asset, tag
 from rulec.spec.model import Spec
 from rulec.verifier.changes import Diff
-from rulec.verifier.report import Report
+from rulec.verifier.check.report import Report
 
 _MOST_LINES = 300
 _MOST_FINDINGS = 20

@@ -12,28 +12,28 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from rulec.data.options import ReadKeywords, read_options
 from rulec.geometry.lowering import lower
-from rulec.pictures import fragments
-from rulec.pictures.inline import extent, inline_svg
-from rulec.pictures.listing import link_to, listing
-from rulec.pictures.markup import Content, Figure, Html, asset, joined, row, table, tag
-from rulec.pictures.palette import Palette
-from rulec.pictures.regions import Choice, checked_scene, diff_scene, finding_titles
-from rulec.pictures.rows import read_rows
-from rulec.pictures.rule_table import Extent, rule_table
-from rulec.pictures.scene import Scene
-from rulec.pictures.slices import NothingToDraw
-from rulec.pictures.tallies import Tally
-from rulec.pictures.targets import require_data
-from rulec.pictures.tree import SHOWN_DEPTH, SHOWN_LEAVES, Diagram
-from rulec.spec.collector import paused
-from rulec.spec.errors import LimitError, UndecidedError
+from rulec.pictures.data.rows import read_rows
+from rulec.pictures.data.tallies import Tally
+from rulec.pictures.data.targets import require_data
+from rulec.pictures.draw.palette import Palette
+from rulec.pictures.html import fragments
+from rulec.pictures.html.inline import extent, inline_svg
+from rulec.pictures.html.listing import link_to, listing
+from rulec.pictures.html.markup import Content, Figure, Html, asset, joined, row, table, tag
+from rulec.pictures.html.rule_table import Extent, rule_table
+from rulec.pictures.regions.plotting import Choice, checked_scene, diff_scene, finding_titles
+from rulec.pictures.regions.scene import Scene
+from rulec.pictures.regions.slices import NothingToDraw
+from rulec.pictures.tree.plotting import SHOWN_DEPTH, SHOWN_LEAVES, Diagram
 from rulec.spec.model import Assume, Spec
-from rulec.verifier.checking import check
-from rulec.verifier.diffing import diff
-from rulec.verifier.report import Report
+from rulec.support.collector import paused
+from rulec.support.errors import LimitError, UndecidedError
+from rulec.verifier.check.checking import check
+from rulec.verifier.check.report import Report
+from rulec.verifier.diff.diffing import diff
 
 if TYPE_CHECKING:
-    from rulec.pictures.fit_tables import Measured
+    from rulec.pictures.html.fit_tables import Measured
 
 _NO_NETWORK = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _FOLDED_DEPTH = 5
@@ -67,7 +67,7 @@ def report(
     palette = Palette([checked.spec], output, target)
     measured = None
     if data is not None:
-        from rulec.pictures.fit_tables import Measured  # it loads the learner
+        from rulec.pictures.html.fit_tables import Measured  # it loads the learner
 
         data = read_rows(checked.spec, data, options, target)
         measured = Measured(checked.spec, data, target, palette, show_rows)

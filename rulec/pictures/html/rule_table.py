@@ -11,13 +11,13 @@ from rulec.geometry.lowering import Program, lower
 from rulec.geometry.paths import leaf_regions
 from rulec.geometry.regions import Box, Region
 from rulec.geometry.search import Search
-from rulec.pictures.fragments import clipped, coloured, left_out
-from rulec.pictures.markup import Content, Figure, Html, row, table, tag
-from rulec.pictures.palette import as_float
-from rulec.pictures.tallies import trained_rows
+from rulec.pictures.data.tallies import trained_rows
+from rulec.pictures.draw.palette import as_float
+from rulec.pictures.html.fragments import clipped, coloured, left_out
+from rulec.pictures.html.markup import Content, Figure, Html, row, table, tag
 from rulec.spec.printer import show_condition, show_outcome
-from rulec.spec.prose import counted
-from rulec.verifier.report import Report
+from rulec.support.prose import counted
+from rulec.verifier.check.report import Report
 
 Extent = Callable[[Box], str]  # outlines a box in the picture of regions
 MOST_RULES = 5_000

@@ -11,14 +11,14 @@ from matplotlib.patches import Patch as Swatch
 from matplotlib.path import Path
 from matplotlib.transforms import ScaledTranslation
 
-from rulec.pictures.figures import RULE, Key, Shapes, add_legend, dress
-from rulec.pictures.labelling import Frame, Labels
-from rulec.pictures.lettering import SIZE, width_of, wrapped
-from rulec.pictures.outlines import Patch, outline, without
-from rulec.pictures.palette import FAULT_COLOURS, HATCHES, ink_on
-from rulec.pictures.rulers import Floats, InputRuler, Ruler
-from rulec.pictures.slices import Area
-from rulec.spec.prose import counted
+from rulec.pictures.draw.figures import RULE, Key, Shapes, add_legend, dress
+from rulec.pictures.draw.labelling import Frame, Labels
+from rulec.pictures.draw.lettering import SIZE, width_of, wrapped
+from rulec.pictures.draw.palette import FAULT_COLOURS, HATCHES, ink_on
+from rulec.pictures.draw.rulers import Floats, InputRuler, Ruler
+from rulec.pictures.regions.outlines import Patch, outline, without
+from rulec.pictures.regions.slices import Area
+from rulec.support.prose import counted
 
 MOST_AS_VECTORS = 5_000  # areas
 _MOST_NAMES = 400

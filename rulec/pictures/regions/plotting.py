@@ -13,22 +13,22 @@ from matplotlib.axes import Axes
 from rulec.data.options import DEFAULT_OPTIONS, ReadKeywords, ReadOptions, read_options
 from rulec.geometry.lowering import Program, lower
 from rulec.geometry.regions import Region
-from rulec.pictures.palette import Palette
-from rulec.pictures.phrases import signs
-from rulec.pictures.rows import read_rows, typical_value
-from rulec.pictures.rulers import SPACINGS
-from rulec.pictures.scatter import Scatter
-from rulec.pictures.scene import Scene
-from rulec.pictures.slices import Area, Slice
-from rulec.pictures.targets import require_data
-from rulec.spec.collector import paused
-from rulec.spec.errors import OptionError
+from rulec.pictures.data.rows import read_rows, typical_value
+from rulec.pictures.data.targets import require_data
+from rulec.pictures.draw.palette import Palette
+from rulec.pictures.draw.phrases import signs
+from rulec.pictures.draw.rulers import SPACINGS
+from rulec.pictures.regions.scatter import Scatter
+from rulec.pictures.regions.scene import Scene
+from rulec.pictures.regions.slices import Area, Slice
 from rulec.spec.model import Spec
-from rulec.spec.prose import counted, listed
+from rulec.support.collector import paused
+from rulec.support.errors import OptionError
+from rulec.support.prose import counted, listed
 from rulec.verifier.changes import Diff, show_result
-from rulec.verifier.checking import check
-from rulec.verifier.diffing import diff
-from rulec.verifier.report import Report
+from rulec.verifier.check.checking import check
+from rulec.verifier.check.report import Report
+from rulec.verifier.diff.diffing import diff
 
 Row = Mapping[str, Any]
 _LONGEST_TAG = 24

@@ -13,16 +13,16 @@ from matplotlib.lines import Line2D
 from matplotlib.markers import MarkerStyle
 
 from rulec.data.table import Table
-from rulec.pictures.figures import Key
-from rulec.pictures.lettering import INK, MUTED, shortened
-from rulec.pictures.palette import BLANK, Palette, is_too_dark
-from rulec.pictures.phrases import word
-from rulec.pictures.rows import leaves_of
-from rulec.pictures.rulers import Floats, InputRuler, Ruler
-from rulec.pictures.slices import Area, Slice
-from rulec.pictures.targets import read_targets
-from rulec.scoring.inputs import read_column
-from rulec.spec.prose import counted
+from rulec.pictures.data.rows import leaves_of
+from rulec.pictures.data.targets import read_targets
+from rulec.pictures.draw.figures import Key
+from rulec.pictures.draw.lettering import INK, MUTED, shortened
+from rulec.pictures.draw.palette import BLANK, Palette, is_too_dark
+from rulec.pictures.draw.phrases import word
+from rulec.pictures.draw.rulers import Floats, InputRuler, Ruler
+from rulec.pictures.regions.slices import Area, Slice
+from rulec.scoring.rows.inputs import read_column
+from rulec.support.prose import counted
 
 MOST_POINTS = 20_000
 MARKERS = "os^DvP<X"

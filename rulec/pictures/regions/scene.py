@@ -11,15 +11,15 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import StrMethodFormatter
 
 from rulec.geometry.axes import LabelAxis, NumberAxis
-from rulec.pictures.figures import PLAIN_NUMBER, RULE, Key, entitle, given_or_new
-from rulec.pictures.lettering import INK, SIZE, shortened, style, wrapped
-from rulec.pictures.palette import BLANK, Palette, tint
-from rulec.pictures.phrases import brief
-from rulec.pictures.plane import Plane, swatch
-from rulec.pictures.rulers import Floats, InputRuler, LabelRuler, NumberRuler, Ruler
-from rulec.pictures.scatter import Scatter, class_keys
-from rulec.pictures.slices import Area, Slice
-from rulec.pictures.steps import draw_steps, height_of, outcome_ruler
+from rulec.pictures.draw.figures import PLAIN_NUMBER, RULE, Key, entitle, given_or_new
+from rulec.pictures.draw.lettering import INK, SIZE, shortened, style, wrapped
+from rulec.pictures.draw.palette import BLANK, Palette, tint
+from rulec.pictures.draw.phrases import brief
+from rulec.pictures.draw.rulers import Floats, InputRuler, LabelRuler, NumberRuler, Ruler
+from rulec.pictures.regions.plane import Plane, swatch
+from rulec.pictures.regions.scatter import Scatter, class_keys
+from rulec.pictures.regions.slices import Area, Slice
+from rulec.pictures.regions.staircase import draw_steps, height_of, outcome_ruler
 from rulec.spec.model import Spec
 from rulec.spec.printer import show_assignments
 

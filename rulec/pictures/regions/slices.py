@@ -17,14 +17,14 @@ from rulec.geometry.merging import merge_boxes
 from rulec.geometry.paths import branch_region, leaf_regions
 from rulec.geometry.regions import EVERYWHERE, Region, outside, tested_axes
 from rulec.geometry.witnesses import pick_value
-from rulec.pictures.outlines import Patch
-from rulec.pictures.rows import axis_named, fixed_inputs
-from rulec.pictures.rulers import stretches
-from rulec.pictures.tallies import Tally
-from rulec.spec.errors import LimitError, OptionError
+from rulec.pictures.data.rows import axis_named, fixed_inputs
+from rulec.pictures.data.tallies import Tally
+from rulec.pictures.draw.rulers import stretches
+from rulec.pictures.regions.outlines import Patch
 from rulec.spec.model import ROOT
-from rulec.spec.prose import counted
 from rulec.spec.types import Value
+from rulec.support.errors import LimitError, OptionError
+from rulec.support.prose import counted
 
 MOST_PATCHES = 1_000_000
 

@@ -10,10 +10,17 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from rulec.geometry.axes import NumberAxis
-from rulec.pictures.palette import Palette, as_float
-from rulec.pictures.phrases import word
-from rulec.pictures.rulers import Floats, InputRuler, NumberRuler, Ruler, named_ticks, round_ticks
-from rulec.pictures.slices import Area
+from rulec.pictures.draw.palette import Palette, as_float
+from rulec.pictures.draw.phrases import word
+from rulec.pictures.draw.rulers import (
+    Floats,
+    InputRuler,
+    NumberRuler,
+    Ruler,
+    named_ticks,
+    round_ticks,
+)
+from rulec.pictures.regions.slices import Area
 from rulec.spec.model import Spec
 from rulec.spec.types import Kind
 

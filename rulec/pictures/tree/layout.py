@@ -12,8 +12,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from rulec.pictures.lettering import LEADING, SIZE, width_of
-from rulec.pictures.sketch import Twig
+from rulec.pictures.draw.lettering import LEADING, SIZE, width_of
+from rulec.pictures.tree.sketch import Twig
 
 SMALL = SIZE - 1.5  # the size of a caption
 BAR = (44.0, 5.0)  # the size of a bar of class shares

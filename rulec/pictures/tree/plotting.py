@@ -21,20 +21,20 @@ from rulec.geometry.lowering import Program, lower
 from rulec.geometry.paths import descend
 from rulec.geometry.regions import Region
 from rulec.language.locating import located
-from rulec.pictures.figures import BeforeDrawing, Shapes, given_or_new
-from rulec.pictures.lettering import INK, LEADING, MUTED, SIZE, Line, style, wrapped, write
-from rulec.pictures.palette import FAULT_COLOURS, HATCHES, Palette, ink_on
-from rulec.pictures.phrases import brief, outcome_words, percent, word
-from rulec.pictures.rows import fixed_inputs, leaves_of, read_rows
-from rulec.pictures.sketch import Sketch, Twig
-from rulec.pictures.tallies import Tally
-from rulec.pictures.targets import read_targets, require_data
-from rulec.pictures.tree_layout import SMALL, Face, Layout, Rectangle
-from rulec.spec.collector import paused
-from rulec.spec.errors import OptionError
+from rulec.pictures.data.rows import fixed_inputs, leaves_of, read_rows
+from rulec.pictures.data.tallies import Tally
+from rulec.pictures.data.targets import read_targets, require_data
+from rulec.pictures.draw.figures import BeforeDrawing, Shapes, given_or_new
+from rulec.pictures.draw.lettering import INK, LEADING, MUTED, SIZE, Line, style, wrapped, write
+from rulec.pictures.draw.palette import FAULT_COLOURS, HATCHES, Palette, ink_on
+from rulec.pictures.draw.phrases import brief, outcome_words, percent, word
+from rulec.pictures.tree.layout import SMALL, Face, Layout, Rectangle
+from rulec.pictures.tree.sketch import Sketch, Twig
 from rulec.spec.model import ROOT, Spec
-from rulec.spec.prose import counted
 from rulec.spec.types import Value
+from rulec.support.collector import paused
+from rulec.support.errors import OptionError
+from rulec.support.prose import counted
 
 SHOWN_LEAVES, SHOWN_DEPTH = 64, 20
 MOST_LEAVES = 2_000

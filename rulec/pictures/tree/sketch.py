@@ -25,12 +25,12 @@ from rulec.geometry.lowering import Program
 from rulec.geometry.paths import Block, branch_region
 from rulec.geometry.regions import EVERYWHERE, Box, Region, outside
 from rulec.geometry.search import Search
-from rulec.pictures.phrases import is_denial, phrase, predicate
-from rulec.pictures.tallies import subtree_stop
+from rulec.pictures.data.tallies import subtree_stop
+from rulec.pictures.draw.phrases import is_denial, phrase, predicate
 from rulec.spec.conditions import Atom, Condition, IsMissing, Or, atoms
-from rulec.spec.errors import UndecidedError
 from rulec.spec.model import Keyword
-from rulec.spec.prose import counted
+from rulec.support.errors import UndecidedError
+from rulec.support.prose import counted
 
 _LONGEST_CHAIN = 10  # forks; a longer `if` block is drawn as one list
 _LEAST_SHOWN = 8  # branches of a block that is too wide to show whole

@@ -18,10 +18,10 @@ from typing import Any
 
 import numpy as np
 
-from rulec.data.cells import Array
-from rulec.data.compiling import kernel
-from rulec.scoring.grids import off_grid
-from rulec.scoring.memory import pointer, prefetch
+from rulec.data.convert.cells import Array
+from rulec.scoring.compiled.memory import pointer, prefetch
+from rulec.scoring.rows.grids import off_grid
+from rulec.support.compiling import kernel
 
 MISSING = 2**63 - 1
 # Integers past these are held at them, and left for `routing`.

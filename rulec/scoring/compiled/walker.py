@@ -8,17 +8,26 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from rulec.data.cells import Array
-from rulec.data.threads import parallel_map, stretches
+from rulec.data.convert.cells import Array
 from rulec.geometry.axes import Axis, LabelAxis, NumberAxis
 from rulec.geometry.cells import Cells, runs
 from rulec.geometry.diagram import UNSURE, Diagram
 from rulec.geometry.lowering import Program
 from rulec.geometry.thresholds import Dtype
-from rulec.scoring.grids import steps_in_one
-from rulec.scoring.inputs import Inputs
-from rulec.scoring.kernels import BAND, FEED, GREATEST, LEAST, MISSING, STEP, UNDER_WAY, walk
-from rulec.spec.collector import paused
+from rulec.scoring.compiled.kernels import (
+    BAND,
+    FEED,
+    GREATEST,
+    LEAST,
+    MISSING,
+    STEP,
+    UNDER_WAY,
+    walk,
+)
+from rulec.scoring.rows.grids import steps_in_one
+from rulec.scoring.rows.inputs import Inputs
+from rulec.support.collector import paused
+from rulec.support.threads import parallel_map, stretches
 
 _KINDS = ("float64", "float32", "int64", "int32", "int8")  # as `kernels` numbers them
 _MATRICES = frozenset(map(np.dtype, _KINDS[:3]))

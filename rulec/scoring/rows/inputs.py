@@ -11,19 +11,19 @@ from typing import Any, cast
 
 import numpy as np
 
-from rulec.data.cells import Array
-from rulec.data.columns import Column
-from rulec.data.headers import shortened
+from rulec.data.convert.cells import Array
+from rulec.data.convert.columns import Column
+from rulec.data.sources.headers import shortened
 from rulec.data.table import Table
 from rulec.geometry.axes import Axis, LabelAxis, NumberAxis
 from rulec.geometry.lowering import Program
 from rulec.geometry.scales import EPOCH
 from rulec.geometry.thresholds import Dtype, shortest_decimal
-from rulec.scoring.grids import off_grid, steps_in_one
-from rulec.spec.errors import DataError
+from rulec.scoring.rows.grids import off_grid, steps_in_one
 from rulec.spec.printer import quoted, show_interval, show_name, show_value
-from rulec.spec.prose import closest, listed
 from rulec.spec.types import Kind, Value
+from rulec.support.errors import DataError
+from rulec.support.prose import closest, listed
 
 # In place of a cell's number, for a value outside its type.
 BLANK, UNREADABLE, UNKNOWN_LABEL, OUT_OF_RANGE, OFF_GRID = range(-1, -6, -1)

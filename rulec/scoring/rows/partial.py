@@ -12,13 +12,13 @@ from itertools import islice
 
 import numpy as np
 
-from rulec.data.cells import Array, Mask
+from rulec.data.convert.cells import Array, Mask
 from rulec.geometry.lowering import Program
 from rulec.geometry.paths import Block
 from rulec.geometry.regions import Box, Region, fold, tested_axes
 from rulec.geometry.search import Search
-from rulec.scoring.inputs import BLANK
-from rulec.scoring.routing import CellColumns, within
+from rulec.scoring.rows.inputs import BLANK
+from rulec.scoring.rows.routing import CellColumns, within
 from rulec.spec.model import ROOT
 
 _STEPS_A_ROW, _STEPS_A_PAIR = 2_000, 20

@@ -6,15 +6,15 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from rulec.data.cells import Array
+from rulec.data.convert.cells import Array
 from rulec.language.locating import located
-from rulec.scoring.inputs import BLANK, UNKNOWN_LABEL, Inputs
-from rulec.scoring.refusals import GAP, OUTSIDE_TYPE, OVERLAP
-from rulec.scoring.routing import holds, settle
+from rulec.scoring.rows.inputs import BLANK, UNKNOWN_LABEL, Inputs
+from rulec.scoring.rows.refusals import GAP, OUTSIDE_TYPE, OVERLAP
+from rulec.scoring.rows.routing import holds, settle
 from rulec.spec.conditions import Condition, atoms
 from rulec.spec.model import Assume, Node
 from rulec.spec.printer import show_condition
-from rulec.spec.prose import listed
+from rulec.support.prose import listed
 
 
 def line_of(statement: Node | Assume) -> int:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from rulec.spec.errors import NoAnswerError
-from rulec.spec.prose import counted
+from rulec.support.errors import NoAnswerError
+from rulec.support.prose import counted
 
 # In place of a leaf.
 UNSETTLED, OUTSIDE_TYPE, AGAINST_ASSUME, GAP, OVERLAP = range(-1, -6, -1)

@@ -11,13 +11,13 @@ from functools import reduce
 
 import numpy as np
 
-from rulec.data.cells import Array, Mask
+from rulec.data.convert.cells import Array, Mask
 from rulec.data.table import Table
 from rulec.geometry.cells import Cells
 from rulec.geometry.lowering import Program, lower
 from rulec.geometry.regions import Region, fold
-from rulec.scoring.inputs import Inputs
-from rulec.scoring.refusals import AGAINST_ASSUME, GAP, OUTSIDE_TYPE, OVERLAP
+from rulec.scoring.rows.inputs import Inputs
+from rulec.scoring.rows.refusals import AGAINST_ASSUME, GAP, OUTSIDE_TYPE, OVERLAP
 from rulec.spec.model import ROOT, Keyword, Spec
 
 CellColumns = Mapping[int, Array]  # by axis number, the cell of each row

@@ -19,17 +19,17 @@ from collections.abc import Iterator
 from rulec.geometry.paths import Block
 from rulec.geometry.regions import Region
 from rulec.language.locating import located
-from rulec.spec.collector import paused
-from rulec.spec.errors import UndecidedError
 from rulec.spec.findings import Mark
 from rulec.spec.model import ROOT, Claim, Spec
-from rulec.verifier.claims import check_claim
-from rulec.verifier.dead import report_dead, report_impossible_assumptions
-from rulec.verifier.gaps import report_gaps
-from rulec.verifier.inquiry import Inquiry, span_of
-from rulec.verifier.lints import Lints
-from rulec.verifier.overlaps import report_overlaps
-from rulec.verifier.report import Report
+from rulec.support.collector import paused
+from rulec.support.errors import UndecidedError
+from rulec.verifier.check.claims import check_claim
+from rulec.verifier.check.dead import report_dead, report_impossible_assumptions
+from rulec.verifier.check.gaps import report_gaps
+from rulec.verifier.check.inquiry import Inquiry, span_of
+from rulec.verifier.check.lints import Lints
+from rulec.verifier.check.overlaps import report_overlaps
+from rulec.verifier.check.report import Report
 
 
 def check(spec: Spec, *, max_steps: int | None = None, strict: bool = False) -> Report:

@@ -16,10 +16,10 @@ from rulec.spec.conditions import Compare, Constant, atoms
 from rulec.spec.findings import Mark
 from rulec.spec.model import ROOT, Claim, Example, Leaf, Monotone, Require, Spec
 from rulec.spec.printer import show_name, show_outcome, show_value
-from rulec.spec.prose import closest, counted
 from rulec.spec.types import Value
-from rulec.verifier.inquiry import Inquiry, brief, span_of
-from rulec.verifier.monotone import check_monotone
+from rulec.support.prose import closest, counted
+from rulec.verifier.check.inquiry import Inquiry, brief, span_of
+from rulec.verifier.check.monotone import check_monotone
 
 
 def check_claim(inquiry: Inquiry, claim: Claim) -> bool:

@@ -13,9 +13,9 @@ from rulec.spec.conditions import Condition, Constant, IsMissing, atoms, conjunc
 from rulec.spec.findings import Edit, Fix, Mark
 from rulec.spec.model import ROOT, Keyword
 from rulec.spec.printer import show_name, show_type
-from rulec.spec.prose import listed
 from rulec.spec.types import Kind, Span
-from rulec.verifier.inquiry import MARKS_SHOWN, Inquiry, brief, span_of
+from rulec.support.prose import listed
+from rulec.verifier.check.inquiry import MARKS_SHOWN, Inquiry, brief, span_of
 
 # How many candidates are tried when looking for a small set of culprits.
 _MOST_TRIED = 40

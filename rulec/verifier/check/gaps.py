@@ -16,14 +16,14 @@ from rulec.geometry.paths import Block
 from rulec.geometry.regions import Box, Region, outside
 from rulec.geometry.search import Search
 from rulec.spec.conditions import Condition
-from rulec.spec.errors import UndecidedError
 from rulec.spec.findings import Edit, Fix
 from rulec.spec.model import Leaf
 from rulec.spec.printer import show_name, show_outcome, show_type
-from rulec.spec.prose import counted
 from rulec.spec.types import Kind, Span, Type
-from rulec.verifier.inquiry import Inquiry, brief, span_of
-from rulec.verifier.report import Fault
+from rulec.support.errors import UndecidedError
+from rulec.support.prose import counted
+from rulec.verifier.check.inquiry import Inquiry, brief, span_of
+from rulec.verifier.check.report import Fault
 
 MOST_PLACES = 9  # of the ends of a thin hole
 _LABELS_SHOWN = 12

@@ -18,7 +18,7 @@ from rulec.spec.findings import Finding, Mark, Severity
 from rulec.spec.model import Spec
 from rulec.spec.printer import show_condition
 from rulec.spec.types import Span
-from rulec.verifier.report import Fault
+from rulec.verifier.check.report import Fault
 
 WARNING_KINDS = frozenset({"redundant", "sliver", "blank", "vacuous", "stale"})
 MARKS_SHOWN = 4

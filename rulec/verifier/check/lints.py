@@ -13,8 +13,8 @@ from rulec.spec.conditions import And, Compare, Condition, IsMissing, Not, Or, a
 from rulec.spec.findings import Mark
 from rulec.spec.model import ROOT
 from rulec.spec.printer import show_name
-from rulec.verifier.inquiry import Inquiry, brief, span_of
-from rulec.verifier.slivers import report_slivers
+from rulec.verifier.check.inquiry import Inquiry, brief, span_of
+from rulec.verifier.check.slivers import report_slivers
 
 
 class Lints:

@@ -26,7 +26,7 @@ from rulec.geometry.search import Search
 from rulec.spec.findings import Mark
 from rulec.spec.model import Monotone
 from rulec.spec.printer import show_name, show_value
-from rulec.verifier.inquiry import Inquiry, span_of
+from rulec.verifier.check.inquiry import Inquiry, span_of
 
 
 def check_monotone(inquiry: Inquiry, claim: Monotone, start: Region) -> bool:

@@ -6,8 +6,8 @@ from rulec.geometry.axes import NumberAxis
 from rulec.geometry.paths import Block
 from rulec.geometry.regions import Region
 from rulec.spec.printer import show_name, show_outcome, show_value
-from rulec.verifier.inquiry import Inquiry, brief
-from rulec.verifier.report import Fault
+from rulec.verifier.check.inquiry import Inquiry, brief
+from rulec.verifier.check.report import Fault
 
 MAX_OVERLAPS = 10_000
 

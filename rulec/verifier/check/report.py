@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from rulec.geometry.regions import Region
 from rulec.spec.diagnostics import render_findings
-from rulec.spec.errors import NoAnswerError, UndecidedError
 from rulec.spec.findings import Finding
 from rulec.spec.model import ROOT, Claim, Keyword, Spec
-from rulec.spec.prose import counted, listed
+from rulec.support.errors import NoAnswerError, UndecidedError
+from rulec.support.prose import counted, listed
 
 FINDINGS_SHOWN = 10
 
@@ -117,7 +117,7 @@ class Report:
         return f"<Report: {self.summary}>"
 
     def _repr_html_(self) -> str:
-        from rulec.pictures.notebook import check_html
+        from rulec.pictures.html.notebook import check_html
 
         return check_html(self)
 

@@ -15,8 +15,8 @@ from rulec.geometry.cells import runs
 from rulec.geometry.describing import describe_cells
 from rulec.geometry.paths import Block
 from rulec.geometry.regions import Box, Region, covering_boxes, outside
-from rulec.verifier.gaps import MOST_PLACES, coarser_type_advice, thin_hole_places
-from rulec.verifier.inquiry import Inquiry
+from rulec.verifier.check.gaps import MOST_PLACES, coarser_type_advice, thin_hole_places
+from rulec.verifier.check.inquiry import Inquiry
 
 _WIDTHS = [Decimal(1).scaleb(-places) for places in range(MOST_PLACES + 1)]
 

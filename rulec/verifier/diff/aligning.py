@@ -19,10 +19,10 @@ from rulec.geometry.cells import Cells, join, members, minus, runs
 from rulec.geometry.lowering import Program, lower
 from rulec.geometry.regions import Box, Region
 from rulec.spec.conditions import Atom, Compare, Condition, Member, Within, atoms
-from rulec.spec.errors import OptionError
 from rulec.spec.model import Spec
 from rulec.spec.printer import show_name, show_type
 from rulec.spec.types import Interval, Kind, Type, Value, Variable
+from rulec.support.errors import OptionError
 
 
 class Alignment:

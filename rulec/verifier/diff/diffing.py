@@ -20,20 +20,20 @@ from rulec.geometry.describing import describe_box
 from rulec.geometry.lowering import Program, lower
 from rulec.geometry.regions import EVERYWHERE, Box, Region, outside
 from rulec.geometry.search import Search
+from rulec.geometry.shrinking import describe_within, merge_traced, shrink, size
 from rulec.geometry.witnesses import Witnesses, as_datum, pick_value
 from rulec.language.locating import located
-from rulec.spec.collector import paused
 from rulec.spec.conditions import Compare, all_of
-from rulec.spec.errors import OptionError
 from rulec.spec.findings import Datum
 from rulec.spec.model import Leaf, Spec
 from rulec.spec.printer import show_condition, show_name, show_type
-from rulec.spec.prose import listed
 from rulec.spec.types import Kind, Value
-from rulec.verifier.aligning import Alignment
+from rulec.support.collector import paused
+from rulec.support.errors import OptionError
+from rulec.support.prose import listed
 from rulec.verifier.changes import Change, Details, Diff, NoAnswer, Outcome
-from rulec.verifier.pairing import TOP, Position, Side, pair_up
-from rulec.verifier.shrinking import describe_within, merge_traced, shrink, size
+from rulec.verifier.diff.aligning import Alignment
+from rulec.verifier.diff.pairing import TOP, Position, Side, pair_up
 
 _MOST_BOXES = 32  # that a region with holes is unfolded into, in the hope that they merge
 _MOST_HOLES_TO_SHRINK = 32

@@ -9,9 +9,9 @@ from typing import Literal
 from rulec.geometry.lowering import Program
 from rulec.geometry.regions import EVERYWHERE, Box, Region, outside
 from rulec.geometry.search import Search
-from rulec.verifier.outline import Arm, Signatures, Subtree, absorb
-from rulec.verifier.phrasing import Phrasing
-from rulec.verifier.shrinking import shrink
+from rulec.geometry.shrinking import shrink
+from rulec.verifier.simplify.outline import Arm, Signatures, Subtree, absorb
+from rulec.verifier.simplify.phrasing import Phrasing
 
 Form = Literal["tree", "rules", "list"]
 # Past this many branches, a branch is compared only with its path and its neighbours.

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from rulec.geometry.axes import NumberAxis
 from rulec.geometry.hulls import Hulls
 from rulec.geometry.regions import EVERYWHERE, Region, covering_boxes, outside
-from rulec.verifier.drafts import LONG_BLOCK, Draft
-from rulec.verifier.outline import Arm, Fork, Subtree, Tip, absorb
+from rulec.verifier.simplify.drafts import LONG_BLOCK, Draft
+from rulec.verifier.simplify.outline import Arm, Fork, Subtree, Tip, absorb
 
 _FEW = 4
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from rulec.geometry.regions import EVERYWHERE, Region, outside, tested_axes
-from rulec.verifier.drafts import LONG_BLOCK, Draft
-from rulec.verifier.outline import Arm, Fork, absorb, spliced
-from rulec.verifier.phrasing import length
-from rulec.verifier.shrinking import shrink
-from rulec.verifier.tables import merge_rows
+from rulec.geometry.shrinking import shrink
+from rulec.verifier.simplify.drafts import LONG_BLOCK, Draft
+from rulec.verifier.simplify.outline import Arm, Fork, absorb, spliced
+from rulec.verifier.simplify.phrasing import length
+from rulec.verifier.simplify.tables import merge_rows
 
 _LONGEST_JOIN = 8  # comparisons in a condition made of two
 _LONGEST_SPLICE = 12

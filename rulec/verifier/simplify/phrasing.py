@@ -14,6 +14,7 @@ from rulec.geometry.lowering import Program, conditions_of
 from rulec.geometry.regions import Box, Region, covering_boxes, outside, tested_axes
 from rulec.geometry.scales import scale_of
 from rulec.geometry.search import Search
+from rulec.geometry.shrinking import describe_within
 from rulec.spec.conditions import (
     And,
     Compare,
@@ -29,9 +30,8 @@ from rulec.spec.conditions import (
     conjuncts,
 )
 from rulec.spec.types import Interval, Kind, Value
-from rulec.verifier.outline import Arm
-from rulec.verifier.shrinking import describe_within
-from rulec.verifier.slivers import thin_holes
+from rulec.verifier.check.slivers import thin_holes
+from rulec.verifier.simplify.outline import Arm
 
 _MOST_RUNS = 32
 _LONGEST_TO_UNBLANK = 1_500  # branches; each is compared with all the earlier ones

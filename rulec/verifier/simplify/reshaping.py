@@ -12,12 +12,12 @@ from typing import NamedTuple
 from rulec.geometry.axes import NumberAxis
 from rulec.geometry.cells import Cells, join, meet, minus
 from rulec.geometry.regions import Box, Region
+from rulec.geometry.shrinking import merge_traced, widenings
 from rulec.geometry.splitting import choose_split
 from rulec.spec.types import Kind
-from rulec.verifier.drafts import Tidier
-from rulec.verifier.outline import Arm, Subtree, Tip, fold_up
-from rulec.verifier.shrinking import merge_traced, widenings
-from rulec.verifier.tidying import tidy
+from rulec.verifier.simplify.drafts import Tidier
+from rulec.verifier.simplify.outline import Arm, Subtree, Tip, fold_up
+from rulec.verifier.simplify.tidying import tidy
 
 _MOST_TO_WIDEN = 1_500  # a list made of more boxes than this is just the disjoint rules
 _CUTS_TRIED = 30_000  # in all, roughly, in choosing which rule comes next

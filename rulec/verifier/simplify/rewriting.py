@@ -12,10 +12,10 @@ from rulec.geometry.lowering import conditions_of
 from rulec.geometry.regions import Region, outside
 from rulec.spec.conditions import Condition, atoms
 from rulec.spec.model import ROOT, Keyword, Leaf, Node, Spec, Stats
-from rulec.verifier.drafts import LONG_BLOCK, Tidier
-from rulec.verifier.outline import Arm, Fork, Subtree, Tip, spliced
-from rulec.verifier.phrasing import spell_out, spelled
-from rulec.verifier.pooling import pooled
+from rulec.verifier.simplify.drafts import LONG_BLOCK, Tidier
+from rulec.verifier.simplify.outline import Arm, Fork, Subtree, Tip, spliced
+from rulec.verifier.simplify.phrasing import spell_out, spelled
+from rulec.verifier.simplify.pooling import pooled
 
 _MOST_JOINED_NAMES = 3
 

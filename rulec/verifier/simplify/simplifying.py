@@ -16,21 +16,21 @@ from rulec.geometry.paths import Block
 from rulec.geometry.regions import EVERYWHERE, Box, Region, tested_axes
 from rulec.geometry.witnesses import Witnesses
 from rulec.language.locating import located
-from rulec.spec.collector import paused
 from rulec.spec.conditions import atoms
-from rulec.spec.errors import NoAnswerError, OptionError
 from rulec.spec.model import ROOT, Keyword, Spec
 from rulec.spec.printer import show_assignments
-from rulec.spec.prose import counted, listed
-from rulec.verifier.checking import check
-from rulec.verifier.diffing import diff
-from rulec.verifier.drafts import LONG_BLOCK, Form, Tidier
-from rulec.verifier.outline import Arm, Subtree, Tip, fold_up
-from rulec.verifier.pairing import overlaps
-from rulec.verifier.phrasing import length
-from rulec.verifier.reshaping import Piece, as_list, as_rules, as_tree, commonest, merged
-from rulec.verifier.rewriting import Rewriter
-from rulec.verifier.tidying import tidy
+from rulec.support.collector import paused
+from rulec.support.errors import NoAnswerError, OptionError
+from rulec.support.prose import counted, listed
+from rulec.verifier.check.checking import check
+from rulec.verifier.diff.diffing import diff
+from rulec.verifier.diff.pairing import overlaps
+from rulec.verifier.simplify.drafts import LONG_BLOCK, Form, Tidier
+from rulec.verifier.simplify.outline import Arm, Subtree, Tip, fold_up
+from rulec.verifier.simplify.phrasing import length
+from rulec.verifier.simplify.reshaping import Piece, as_list, as_rules, as_tree, commonest, merged
+from rulec.verifier.simplify.rewriting import Rewriter
+from rulec.verifier.simplify.tidying import tidy
 
 _logger = logging.getLogger("rulec")
 # A spec up to this size is worth several tries, and passes until one finds nothing.

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from rulec.geometry.cells import meet, runs
 from rulec.geometry.regions import Box, Region
-from rulec.verifier.outline import Arm, Subtree
-from rulec.verifier.phrasing import Phrasing, length
-from rulec.verifier.shrinking import merge_traced
+from rulec.geometry.shrinking import merge_traced
+from rulec.verifier.simplify.outline import Arm, Subtree
+from rulec.verifier.simplify.phrasing import Phrasing, length
 
 _MOST_BANDS = 3  # in one row; more read better as rows of their own
 

@@ -19,10 +19,16 @@ No rewrite is made that would give `check` a new doubt, or scatter a leaf's stat
 from __future__ import annotations
 
 from rulec.geometry.regions import Region
-from rulec.verifier.drafts import Draft, Tidier
-from rulec.verifier.dropping import drop_needless, drop_twin, widen
-from rulec.verifier.joining import join_branches, join_rows, make_else, make_ordered, turn_and_join
-from rulec.verifier.outline import Arm, Subtree
+from rulec.verifier.simplify.drafts import Draft, Tidier
+from rulec.verifier.simplify.dropping import drop_needless, drop_twin, widen
+from rulec.verifier.simplify.joining import (
+    join_branches,
+    join_rows,
+    make_else,
+    make_ordered,
+    turn_and_join,
+)
+from rulec.verifier.simplify.outline import Arm, Subtree
 
 _FOR_IF = drop_needless, drop_twin, join_branches, turn_and_join, widen
 _FOR_WHEN = join_rows, make_else, make_ordered

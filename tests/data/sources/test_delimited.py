@@ -8,12 +8,12 @@ import random
 import pytest
 
 from rulec import DataError
-from rulec.data.delimited import DelimitedSource
+from rulec.data.convert.spelling import Conventions
 from rulec.data.options import read_options
-from rulec.data.sources import read_cells
-from rulec.data.spelling import Conventions
+from rulec.data.sources.delimited import DelimitedSource
+from rulec.data.sources.opening import read_cells
+from rulec.data.sources.text import read_text
 from rulec.data.table import read_table
-from rulec.data.text import read_text
 
 CLEAN = "name,age,town\nZoë,34,Århus\nAl,70,Köln\n"
 ROWS = [("Zoë", "34", "Århus"), ("Al", "70", "Köln")]

@@ -21,7 +21,7 @@ from rulec.data.options import read_options
 from rulec.data.table import read_table, vector_table
 from rulec.data.writing import write_rows
 from rulec.spec.types import Kind, Type
-from tests.data.test_columns import plain
+from tests.data.convert.test_columns import plain
 
 COLUMNS = {
     "real": [0.12345678901234, None, 1e-12],

@@ -8,10 +8,10 @@ from xml.sax.saxutils import escape
 import pytest
 
 import rulec
-from rulec.interop.unary_tests import parse_tests
+from rulec.formats.shared.unary_tests import parse_tests
 from rulec.language.parser import parse_condition
 from tests import oracle
-from tests.interop.foreign import answer, imported, kinds, sound
+from tests.formats.foreign import answer, imported, kinds, sound
 
 
 def table(rules, policy="UNIQUE", inputs=(("x", "number", ""),), output="", name="d"):

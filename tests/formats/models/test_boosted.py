@@ -8,7 +8,7 @@ import xgboost
 
 import rulec
 from rulec.spec.conditions import Compare, atoms
-from tests.interop.foreign import sound
+from tests.formats.foreign import sound
 
 ZERO = float(np.float32(1e-35))
 

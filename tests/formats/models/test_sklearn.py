@@ -9,9 +9,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import rulec
+from rulec.formats.models.splits import singles_below
 from rulec.geometry.scales import Singles
-from rulec.interop.splits import singles_below
-from tests.interop.foreign import answer, sound
+from tests.formats.foreign import answer, sound
 
 
 def fitted(x, y, kind=tree.DecisionTreeClassifier):

@@ -3,7 +3,7 @@ import pytest
 
 import rulec
 from rulec.geometry.lowering import lower
-from tests.interop.foreign import (
+from tests.formats.foreign import (
     AWKWARD,
     answer,
     deep_text,
@@ -12,7 +12,7 @@ from tests.interop.foreign import (
     kinds,
     sound,
 )
-from tests.interop.pmml_documents import NUMBER, compound, document, node, random_document, simple
+from tests.formats.pmml.documents import NUMBER, compound, document, node, random_document, simple
 from tests.random_specs import random_text
 
 LOW, HIGH = simple("a", "lessThan", 5), simple("a", "greaterOrEqual", 5)

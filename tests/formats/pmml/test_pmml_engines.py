@@ -13,8 +13,8 @@ import rulec
 from rulec.geometry.axes import NumberAxis
 from rulec.geometry.lowering import lower
 from tests import oracle
-from tests.interop.foreign import AWKWARD, deep_text, imported
-from tests.interop.pmml_documents import ROWS, random_document
+from tests.formats.foreign import AWKWARD, deep_text, imported
+from tests.formats.pmml.documents import ROWS, random_document
 from tests.random_specs import random_text
 
 pytestmark = pytest.mark.engines

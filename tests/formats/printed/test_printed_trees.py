@@ -4,7 +4,7 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, export_text
 
 import rulec
-from tests.interop.foreign import answer, imported, kinds, sound
+from tests.formats.foreign import answer, imported, kinds, sound
 
 RPART = """n= 30
 

@@ -1,10 +1,10 @@
 import pytest
 
 import rulec
+from rulec.formats.read.conforming import conform
+from rulec.formats.shared.unary_tests import parse_literal, parse_tests, print_literal, print_tests
 from rulec.geometry.cells import contains, join
 from rulec.geometry.lowering import lower
-from rulec.interop.conforming import conform
-from rulec.interop.unary_tests import parse_literal, parse_tests, print_literal, print_tests
 from rulec.spec.printer import show_condition
 from tests import oracle
 

@@ -13,7 +13,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 import rulec
 from benchmarks.tables import chain_text, tree_text
-from tests.interop.boundaries import (
+from tests.formats.boundaries import (
     AWKWARD_LABELS,
     Engine,
     Spark,

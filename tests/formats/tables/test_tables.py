@@ -8,7 +8,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 import rulec
-from tests.interop.boundaries import AWKWARD_LABELS, awkward, lopsided, sound_specs
+from tests.formats.boundaries import AWKWARD_LABELS, awkward, lopsided, sound_specs
 
 
 @pytest.fixture

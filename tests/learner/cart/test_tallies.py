@@ -4,7 +4,7 @@ import pytest
 
 import rulec
 from rulec.learner import learning
-from rulec.learner.tallies import rank_few
+from rulec.learner.cart.tallies import rank_few
 from rulec.learner.work import MOST_TALLIED
 
 

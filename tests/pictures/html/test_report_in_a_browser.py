@@ -7,7 +7,7 @@ import pytest
 
 import rulec
 from benchmarks.tables import tree_text
-from tests.pictures.test_report import MARKED_UP
+from tests.pictures.html.test_report import MARKED_UP
 
 pytestmark = pytest.mark.engines
 SPEC = """if x <= 4 -> 10

@@ -11,9 +11,9 @@ from matplotlib.colors import to_rgb
 
 import rulec
 from benchmarks.tables import chain_text, damaged, partition, table_text, tree_text
-from rulec.pictures.figures import Shapes
-from rulec.pictures.outlines import outline
-from rulec.pictures.palette import FAULT_COLOURS, HATCHES
+from rulec.pictures.draw.figures import Shapes
+from rulec.pictures.draw.palette import FAULT_COLOURS, HATCHES
+from rulec.pictures.regions.outlines import outline
 from rulec.spec.types import Kind
 from tests import oracle
 from tests.pictures.looking import collisions, drawn_at, pixels, svg_words, words

@@ -5,8 +5,8 @@ from matplotlib.figure import Figure
 import rulec
 from benchmarks.tables import chain_text, labels_text, tree_text
 from rulec.geometry.lowering import lower
-from rulec.pictures.sketch import Sketch
-from rulec.pictures.tallies import Tally
+from rulec.pictures.data.tallies import Tally
+from rulec.pictures.tree.sketch import Sketch
 from tests import oracle
 from tests.pictures.looking import collisions, extents, pixels, svg_words, words
 from tests.random_specs import random_text

@@ -10,8 +10,8 @@ import pytest
 
 import rulec
 from rulec.language.parser import parse_condition
-from rulec.verifier import overlaps
-from rulec.verifier.report import shape
+from rulec.verifier.check import overlaps
+from rulec.verifier.check.report import shape
 from tests import oracle
 
 

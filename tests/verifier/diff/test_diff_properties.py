@@ -6,11 +6,11 @@ import re
 import pytest
 
 import rulec
-from rulec.verifier import pairing
 from rulec.verifier.changes import NoAnswer
+from rulec.verifier.diff import pairing
 from tests import oracle
-from tests.editing.brute_force import REFUSED, answer, in_change, raw_rows
 from tests.random_specs import TYPES, random_condition, random_inputs, random_text
+from tests.verifier.brute_force import REFUSED, answer, in_change, raw_rows
 
 
 def reported(outcome):

@@ -8,7 +8,7 @@ import pytest
 
 import rulec
 from benchmarks.tables import chain_text, labels_text, partition, table_text
-from rulec.verifier.simplifying import count_conditions
+from rulec.verifier.simplify.simplifying import count_conditions
 
 
 def simplified(text, form=None):

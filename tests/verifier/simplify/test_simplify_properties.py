@@ -6,12 +6,12 @@ import pytest
 
 import rulec
 from rulec.spec.conditions import atoms
-from rulec.spec.errors import NoAnswerError
 from rulec.spec.model import ROOT, Keyword
-from rulec.verifier import drafts, dropping, joining, reshaping, rewriting, simplifying
+from rulec.support.errors import NoAnswerError
+from rulec.verifier.simplify import drafts, dropping, joining, reshaping, rewriting, simplifying
 from tests import oracle
-from tests.editing.brute_force import REFUSED, answer, disagreements
 from tests.random_specs import random_text
+from tests.verifier.brute_force import REFUSED, answer, disagreements
 
 FORMS = [None, "tree", "rules", "list"]
 

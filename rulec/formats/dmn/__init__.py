@@ -1,0 +1,1 @@
+"""DMN, read and written."""

@@ -1,0 +1,1 @@
+"""PMML, read and written."""

@@ -1,0 +1,1 @@
+"""SQL, read and written, and Spark."""

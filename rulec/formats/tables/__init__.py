@@ -1,0 +1,1 @@
+"""Decision tables in workbooks, CSV and Markdown."""

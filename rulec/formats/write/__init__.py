@@ -1,0 +1,1 @@
+"""What every writer uses, and the formats that are only written."""

@@ -1,0 +1,1 @@
+"""Plain words for text that does not parse."""

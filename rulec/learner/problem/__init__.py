@@ -1,0 +1,1 @@
+"""What is to be learned: the options, the inputs and the target."""

@@ -1,0 +1,1 @@
+"""The pruning path, cross-validation, and pruning a saved tree."""

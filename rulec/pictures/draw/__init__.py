@@ -1,0 +1,1 @@
+"""Figures, lettering, colours and rulers."""

@@ -1,0 +1,1 @@
+"""A spec as regions of one or two inputs."""

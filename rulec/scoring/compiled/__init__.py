@@ -1,0 +1,1 @@
+"""The compiled walk down a tree."""

@@ -1,0 +1,1 @@
+"""Rows as cells of the axes: what is wrong with one, and partial answers."""

@@ -1,0 +1,1 @@
+"""`rulec check`: dead branches, gaps, overlaps and claims."""

@@ -1,0 +1,1 @@
+"""`rulec diff`: where two specs disagree."""

@@ -1,0 +1,1 @@
+"""`rulec simplify`: the same outcomes in fewer words."""
