@@ -8,7 +8,7 @@ is grown out and not pruned, and it accepts blanks and labels that training neve
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -167,7 +167,9 @@ class RuleTreeClassifier(base.ClassifierMixin, _RuleTree):  # type: ignore[name-
         if "class positions" not in derived:
             leaves = self.spec_.leaves.values()
             derived["class positions"] = self._positions(leaf.values[0] for leaf in leaves)
-        classes: NDArray[Any] = self.classes_.take(scorer.look_up(derived["class positions"], X))
+        classes: NDArray[Any] = self.classes_.take(
+            scorer.look_up(cast(NDArray[np.int64], derived["class positions"]), X)
+        )
         return classes
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:

@@ -2,24 +2,18 @@
 
 from __future__ import annotations
 
-from importlib import import_module
 from typing import Any, Unpack
 
 from rulec.data.options import ReadKeywords, read_options
 from rulec.scoring.scorer import Scorer, scorer_of, warn_if_stale
-from rulec.spec.model import Spec
+from rulec.spec.model import Decision, Spec, decision_of
 
 
 def is_spark(data: object) -> bool:
     return type(data).__module__.startswith("pyspark.sql")
 
 
-def spark() -> Any:
-    """The module that does the same jobs as Spark expressions; it is built on this package."""
-    return import_module("rulec.formats.sql.spark")
-
-
-def _scorer(spec: Spec) -> Scorer:
+def _scorer(spec: Decision) -> Scorer:
     scorer = scorer_of(spec)
     warn_if_stale(spec)
     return scorer
@@ -32,9 +26,12 @@ def predict(spec: Spec, data: Any, *, partial: bool = False, **read: Unpack[Read
     without an answer raises NoAnswerError. With `partial`, a row with a blank is answered if every
     value in its place gives the same outcome.
     """
+    spec = decision_of(spec)
     scorer = _scorer(spec)
     if is_spark(data):
-        return spark().predict(spec, data, **({"partial": True} if partial else {}), **read)
+        from rulec import spark
+
+        return spark.predict(spec, data, partial=partial, **read)
     values, options = scorer.outcomes.values, read_options(read)
     if len(values) == 1 and not partial:
         return scorer.look_up(values[spec.outputs[0].name], data, options)
@@ -47,15 +44,21 @@ def predict_proba(
     spec: Spec, data: Any, *, output: str | None = None, **read: Unpack[ReadKeywords]
 ) -> Any:
     """Each row's class shares: rows by classes, in the output's declared order, else sorted."""
+    spec = decision_of(spec)
     scorer = _scorer(spec)
     if is_spark(data):
-        return spark().predict(spec, data, proba=True, output=output, **read)
+        from rulec import spark
+
+        return spark.predict(spec, data, proba=True, output=output, **read)
     return scorer.look_up(scorer.outcomes.shares(output), data, read_options(read))
 
 
 def assign(spec: Spec, data: Any, **read: Unpack[ReadKeywords]) -> Any:
     """The name of each row's leaf."""
+    spec = decision_of(spec)
     scorer = scorer_of(spec)
     if is_spark(data):
-        return spark().predict(spec, data, **read)
+        from rulec import spark
+
+        return spark.predict(spec, data, **read)
     return scorer.look_up(scorer.outcomes.names, data, read_options(read))

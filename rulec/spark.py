@@ -11,14 +11,13 @@ import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from pyspark.sql import functions as sql
 
-from rulec.analysis.totals import ClassTotals, NumberTotals
 from rulec.data.convert.cells import Array
-from rulec.data.options import DEFAULT_OPTIONS
+from rulec.data.options import DEFAULT_OPTIONS, ReadKeywords
 from rulec.data.sources.headers import Header, with_added
 from rulec.formats.exporting import require_partition
 from rulec.formats.read.assembling import exact_float
@@ -26,7 +25,8 @@ from rulec.formats.sql.dialects import DIALECTS
 from rulec.formats.sql.writing import Sql
 from rulec.formats.write.answers import LEAF, Answer, answers, leaf_names, shares
 from rulec.geometry.lowering import lower
-from rulec.spec.model import Spec
+from rulec.scoring.totals import ClassTotals, NumberTotals
+from rulec.spec.model import Decision
 from rulec.spec.printer import show_type
 from rulec.spec.types import Kind, Type
 from rulec.support.errors import DataError, NoAnswerError, OptionError
@@ -44,13 +44,19 @@ _SUMMED = ("w", "w * y", "w * off", "w * off * off", "w * abs(off)", "IF(y > 0, 
 
 
 def predict(
-    spec: Spec, frame: Any, *, proba: bool = False, output: str | None = None, **others: Any
+    spec: Decision,
+    frame: Any,
+    *,
+    proba: bool = False,
+    output: str | None = None,
+    partial: bool = False,
+    **read: Unpack[ReadKeywords],
 ) -> Any:
     """The frame, then the outputs, the class shares if `proba`, and `leaf`.
 
     Like all of Spark it is lazy: a row without an answer fails the action that meets it.
     """
-    if others:
+    if others := [*read, *["partial"] * partial]:
         raise OptionError(f"the option {min(others)} does not apply to a Spark DataFrame")
     added = [*answers(spec), *(shares(spec, output) if proba else ()), leaf_names(spec)]
     names = with_added(frame.columns, [each.name for each in added])[len(frame.columns) :]
@@ -62,7 +68,7 @@ def predict(
 
 
 def leaf_totals(
-    spec: Spec,
+    spec: Decision,
     frame: Any,
     target: str,
     *,
@@ -181,7 +187,7 @@ def _column_type(type: Type) -> str:
     return others.get(type.kind, "double" if type.is_number else "string")
 
 
-def _placement(spec: Spec, frame: Any) -> tuple[Any, Any]:
+def _placement(spec: Decision, frame: Any) -> tuple[Any, Any]:
     """Columns for the position of a row's leaf, and for why it has none; one of them is null."""
     program = lower(spec)
     require_partition(program)

@@ -11,7 +11,7 @@ from tests.conftest import PROJECT
 
 
 def test_every_public_name_loads():
-    assert set(rulec._HOMES) <= set(rulec.__all__)
+    assert {"check", "learn", "predict", "Spec"} <= set(rulec.__all__)
     assert all(callable(getattr(rulec, name)) for name in rulec.__all__)
 
 

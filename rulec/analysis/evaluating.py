@@ -18,7 +18,6 @@ from rulec.analysis.measures import (
     probability_measures,
 )
 from rulec.analysis.observing import as_numbers, event_of, leaves_of, target_of
-from rulec.analysis.totals import ClassTotals, NumberTotals, class_totals, number_totals
 from rulec.data.convert.cells import Array
 from rulec.data.options import ReadKeywords, read_options
 from rulec.data.table import Table
@@ -27,10 +26,11 @@ from rulec.geometry.paths import leaf_regions
 from rulec.geometry.witnesses import as_datum
 from rulec.learner.problem.options import Options, column_name
 from rulec.learner.problem.response import column_source, read_response
-from rulec.scoring.predicting import is_spark, spark
+from rulec.predicting import is_spark
 from rulec.scoring.rows.inputs import Inputs
 from rulec.scoring.scorer import scorer_of, warn_if_stale
-from rulec.spec.model import DEFAULT_OUTPUT, Spec
+from rulec.scoring.totals import ClassTotals, NumberTotals, class_totals, number_totals
+from rulec.spec.model import DEFAULT_OUTPUT, Decision, Spec, decision_of
 from rulec.spec.printer import show_value
 from rulec.spec.types import Kind, Type
 from rulec.support.collector import paused
@@ -57,6 +57,7 @@ def evaluate(
     whether numbers are classes, and `event` names the label whose probability they are. A row
     without an answer is an error, unless `skip_refused`.
     """
+    spec = decision_of(spec)
     scorer = scorer_of(spec)
     warn_if_stale(spec)
     target, position = target_of(spec, target, output)
@@ -79,7 +80,9 @@ def evaluate(
             "poisson": poisson,
             "skip_refused": skip_refused,
         }
-        totals, skipped = spark().leaf_totals(spec, data, target, outcomes=outcomes, **given)
+        from rulec import spark
+
+        totals, skipped = spark.leaf_totals(spec, data, target, outcomes=outcomes, **given)
         fit.left_out["no answer"] = skipped
         return fit.of(totals, options)
     named = (column for column in (target, weights, options.exposure) if isinstance(column, str))
@@ -101,7 +104,7 @@ def _without_absent_weights(options: Options, asked: Any, has: Callable[[str], b
 class _Fit:
     """One output of a spec, against one target."""
 
-    def __init__(self, spec: Spec, position: int, target: str, task: str | None) -> None:
+    def __init__(self, spec: Decision, position: int, target: str, task: str | None) -> None:
         self.spec, self.position, self.target = spec, position, target
         self.outcomes, self.output = scorer_of(spec).outcomes, spec.outputs[position]
         self.values = [leaf.values[position] for leaf in spec.leaves.values()]
@@ -238,7 +241,7 @@ class _Fit:
         ]
 
 
-def empty_leaves(spec: Spec) -> set[int]:
+def empty_leaves(spec: Decision) -> set[int]:
     """The leaves that are proved to take no input."""
     program = lower(spec)
     search = program.search()

@@ -36,7 +36,7 @@ from rulec.scoring.rows.reasons import line_of
 from rulec.scoring.scorer import scorer_of, warn_if_stale
 from rulec.spec.conditions import atoms
 from rulec.spec.findings import Datum
-from rulec.spec.model import ROOT, Keyword, Spec
+from rulec.spec.model import ROOT, Keyword, Spec, decision_of
 from rulec.spec.printer import show_assignments, show_condition, show_leaf
 from rulec.spec.types import Kind
 from rulec.support.collector import paused
@@ -54,6 +54,7 @@ def explain(
 
     An input that is left out, or is blank though it may not be missing, is unknown.
     """
+    spec = decision_of(spec)
     program = lower(spec)
     warn_if_stale(spec)
     table, given = _read_row(program, row, read_options(read))

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from rulec.analysis.totals import NumberTotals
 from rulec.data.convert.cells import Array
 from rulec.data.convert.columns import Column
+from rulec.scoring.totals import NumberTotals
 
 Measures = dict[str, float | None]  # None where one is undefined, or was not worked out
 LEAST_SHARE = 2.0**-52  # so that the log loss stays finite

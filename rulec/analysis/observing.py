@@ -8,17 +8,18 @@ from typing import Any
 import numpy as np
 
 from rulec.data.convert.cells import Array
+from rulec.data.inference import infer_column
 from rulec.data.table import Table, vector_table
 from rulec.learner.problem.options import column_name
 from rulec.learner.problem.response import Response, column_source
 from rulec.scoring.scorer import scorer_of
-from rulec.spec.model import DEFAULT_OUTPUT, Spec
+from rulec.spec.model import DEFAULT_OUTPUT, Decision
 from rulec.spec.types import Kind, Type
 from rulec.support.errors import DataError, OptionError
 from rulec.support.prose import listed
 
 
-def target_of(spec: Spec, target: Any, output: str | None) -> tuple[Any, int]:
+def target_of(spec: Decision, target: Any, output: str | None) -> tuple[Any, int]:
     """The target, by default the one that was learned, and the position of its output."""
     if target is None and spec.learned:
         target = dict(spec.learned.options).get("target")
@@ -30,7 +31,7 @@ def target_of(spec: Spec, target: Any, output: str | None) -> tuple[Any, int]:
     return target, scorer_of(spec).outcomes.position(output)
 
 
-def event_of(spec: Spec, target: Any, event: str | None) -> str | None:
+def event_of(spec: Decision, target: Any, event: str | None) -> str | None:
     """The label whose probability the outcomes are: by default the one recorded for this target."""
     recorded = dict(spec.learned.options if spec.learned else ())
     if event is None and column_name(target, "") in ("", recorded.get("target")):
@@ -41,7 +42,7 @@ def event_of(spec: Spec, target: Any, event: str | None) -> str | None:
 def as_numbers(table: Table, target: Any, event: str | None) -> Any:
     """A target for outcomes that are numbers: 1 for the `event`, or for yes, and otherwise 0."""
     source, name = column_source(table, target, DEFAULT_OUTPUT, "target")
-    column = source.infer(name)
+    column = infer_column(source, name)
     if event is None and not (column.type.is_label or column.type.kind is Kind.BOOLEAN):
         return target
     if event is None:
@@ -59,7 +60,9 @@ def as_numbers(table: Table, target: Any, event: str | None) -> Any:
     return vector_table(name, np.where(flags.blanks(), np.nan, happened))
 
 
-def leaves_of(spec: Spec, table: Table, response: Response, skip_refused: bool = False) -> Array:
+def leaves_of(
+    spec: Decision, table: Table, response: Response, skip_refused: bool = False
+) -> Array:
     """Each row's leaf. Those that were observed must have one, unless they are to be skipped."""
     placement = scorer_of(spec).place(table, once=True)
     if len(placement.refused) and not skip_refused:

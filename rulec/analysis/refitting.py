@@ -10,6 +10,7 @@ from itertools import accumulate
 from typing import Any, Unpack
 
 from rulec.analysis.observing import as_numbers, event_of, leaves_of, target_of
+from rulec.data.inference import infer_column
 from rulec.data.options import ReadKeywords, read_options
 from rulec.data.table import Table
 from rulec.language.formatter import format_text
@@ -21,8 +22,9 @@ from rulec.learner.problem.response import column_source, read_response
 from rulec.learner.start import mention_broken_claims
 from rulec.scoring.rows.reasons import line_of
 from rulec.scoring.scorer import scorer_of
-from rulec.spec.findings import Edit, SpecError
-from rulec.spec.model import DEFAULT_OUTPUT, Leaf, Learned, Spec, Stats
+from rulec.spec.diagnostics import SpecError
+from rulec.spec.findings import Edit
+from rulec.spec.model import DEFAULT_OUTPUT, Decision, Leaf, Learned, Spec, Stats, decision_of
 from rulec.spec.printer import fingerprint, quoted, show_assignments, show_leaf
 from rulec.spec.types import Kind, Span, Type
 from rulec.support.collector import paused
@@ -54,6 +56,7 @@ def refit(
     outcomes are the probability of that label. A leaf that gets no rows keeps its outcome; that,
     and any claim that no longer holds, is logged as a warning.
     """
+    spec = decision_of(spec)
     scorer, written = scorer_of(spec), located(spec)
     target, position = target_of(spec, target, output)
     if task is None and loss is None and scorer.outcomes.counted == position:
@@ -103,14 +106,14 @@ def refit(
     return refitted
 
 
-def _output_type(spec: Spec, position: int, table: Table, target: Any) -> Type | None:
+def _output_type(spec: Decision, position: int, table: Table, target: Any) -> Type | None:
     """None where words such as `-> R1` only hold the place of numbers or booleans."""
     type = spec.outputs[position].type
     if spec.outputs_declared or type.kind is not Kind.CATEGORY:
         return type
     source, name = column_source(table, target, DEFAULT_OUTPUT, "target")
     are_words = all(str(leaf.values[position]).isidentifier() for leaf in spec.leaves.values())
-    return None if are_words and not source.infer(name).type.is_label else type
+    return None if are_words and not infer_column(source, name).type.is_label else type
 
 
 def _renewed(old: Leaf, new: Leaf | None, position: int) -> Leaf:
@@ -123,7 +126,7 @@ def _renewed(old: Leaf, new: Leaf | None, position: int) -> Leaf:
     return Leaf(values, old.name, new.stats)
 
 
-def _record(spec: Spec, learned: Learned, event: str | None) -> Edit:
+def _record(spec: Decision, learned: Learned, event: str | None) -> Edit:
     """The `learned` line, where it was; else ahead of the first branch or `assume`."""
     options = dict(spec.learned.options if spec.learned else ()) | dict(learned.options)
     options.pop("event", None)
@@ -142,7 +145,7 @@ def _record(spec: Spec, learned: Learned, event: str | None) -> Edit:
     return Edit(Span(line, 1, line, 1), f"{gap}{text}\n\n")
 
 
-def _edited(spec: Spec, edits: Sequence[Edit]) -> Spec:
+def _edited(spec: Decision, edits: Sequence[Edit]) -> Decision:
     assert spec.source is not None
     text = spec.source.text
     lines = text.split("\n")
@@ -158,7 +161,7 @@ def _edited(spec: Spec, edits: Sequence[Edit]) -> Spec:
     if any("#" in lines[edit.span.end_line - 1] for edit in edits) and format_text(text) == text:
         edited = format_text(edited)
     try:
-        return parse(edited, spec.source.file)
+        return decision_of(parse(edited, spec.source.file))
     except SpecError as error:
         fault = error.findings[0]
         raise DataError(

@@ -17,7 +17,7 @@ from rulec.geometry.regions import Box, Region
 from rulec.geometry.search import Search
 from rulec.geometry.witnesses import as_datum
 from rulec.spec.findings import Datum, row_as_json
-from rulec.spec.model import Spec
+from rulec.spec.model import Spec, decision_of
 from rulec.spec.printer import show_condition, show_outcome
 from rulec.support.collector import paused
 from rulec.support.errors import OptionError
@@ -148,6 +148,7 @@ def regions(
 
     Members are named by the column `id` (by default one called "id"), or else by row number.
     """
+    spec = decision_of(spec)
     program = lower(spec)
     result = Regions(program, max_steps)
     if data is None and id is not None:

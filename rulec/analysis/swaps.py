@@ -17,7 +17,7 @@ from rulec.learner.problem.response import read_response
 from rulec.scoring.rows.inputs import OFF_GRID, Inputs
 from rulec.scoring.rows.routing import RowIndex, holds
 from rulec.scoring.scorer import scorer_of
-from rulec.spec.model import Spec
+from rulec.spec.model import Decision, Spec, decision_of
 from rulec.spec.printer import show_assignments, show_value
 from rulec.support.prose import aligned, counted
 from rulec.verifier.changes import Diff
@@ -98,6 +98,7 @@ def swap_sets(
 
     Pass `diff` if you have it already, or to count the changes past its tolerance.
     """
+    old, new = decision_of(old), decision_of(new)
     also = [*scorer_of(new).needed, *[target] * isinstance(target, str)]
     table = scorer_of(old).read(data, read_options(read), also)
     names = {NO_ANSWER: 0}
@@ -116,7 +117,7 @@ def swap_sets(
     return SwapSets(len(table), sum(counts) + left, counts, swaps)
 
 
-def _outcome_numbers(spec: Spec, table: Table, names: dict[str, int]) -> Array:
+def _outcome_numbers(spec: Decision, table: Table, names: dict[str, int]) -> Array:
     """Each row's outcome by its number in `names`, which gains those that it lacks."""
     outputs, numbers = [each.name for each in spec.outputs], []
     for leaf in spec.leaves.values():

@@ -8,7 +8,8 @@ from typing import Annotated, Any
 import typer
 
 from rulec.cli.common import AsJson, MaxSteps, emit, emit_json
-from rulec.spec.findings import Finding, SpecError
+from rulec.spec.diagnostics import SpecError
+from rulec.spec.findings import Finding
 from rulec.support.errors import RulecError
 
 # Of several files' exit statuses, the one that says most is wrong comes last.

@@ -12,8 +12,7 @@ from typing import Annotated
 import typer
 
 from rulec.cli.common import emit
-from rulec.spec.diagnostics import render_findings, wants_colour
-from rulec.spec.findings import SpecError
+from rulec.spec.diagnostics import SpecError, render_findings, wants_colour
 from rulec.support.errors import RulecError
 from rulec.support.files import write_text
 from rulec.support.prose import counted

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from rulec.cli.common import abandon_stdout
-from rulec.spec.findings import SpecError
+from rulec.spec.diagnostics import SpecError
 from rulec.support.errors import RulecError
 
 # Subcommand `name` is the function `command` in `rulec.cli.name_command`.

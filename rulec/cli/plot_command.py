@@ -13,6 +13,7 @@ from rulec.cli.data_options import with_read_options
 from rulec.cli.picture_options import Across, At, Data, Output, Target, Up
 from rulec.data.options import ReadKeywords
 from rulec.pictures.draw.canvas import picture_format, save
+from rulec.spec.model import decision_of
 from rulec.support.errors import OptionError
 from rulec.support.prose import listed
 
@@ -90,7 +91,7 @@ def command(
         raise OptionError("--tolerance is for comparing two specs")
     specs = [rulec.load(path) for path in (spec, new) if path]
     if kind is None:
-        is_flat = 0 < len(lower(specs[0]).tested) <= 2
+        is_flat = 0 < len(lower(decision_of(specs[0])).tested) <= 2
         kind = "regions" if new or of_regions or (is_flat and not of_tree) else "tree"
     if kind == "tree" and new:
         raise OptionError("two specs are drawn as regions; leave out --kind tree")

@@ -6,6 +6,7 @@ import typer
 
 from rulec.cli.common import AsJson, OutputPath, SpecPath, emit, emit_json
 from rulec.cli.learning_options import PruneBy
+from rulec.spec.model import decision_of
 from rulec.support.errors import OptionError
 
 
@@ -37,7 +38,7 @@ def command(
         return
     if out:
         raise OptionError("say how far to prune: give --leaves or --alpha")
-    saved = SavedTree(load(spec), prune_by)
+    saved = SavedTree(decision_of(load(spec)), prune_by)
     measure = MEASURES[saved.measure]
     if json:
         emit_json({"measure": measure, "pruning": [row._asdict() for row in saved.table()]})

@@ -9,6 +9,7 @@ import typer
 
 import rulec
 from rulec.cli.common import MaxSteps, OutputPath, SpecPath, emit
+from rulec.spec.model import decision_of
 from rulec.support.prose import counted
 
 
@@ -37,7 +38,7 @@ def command(
     before, after = (
         f"{counted(len(each.leaves), 'leaf', 'leaves')} and "
         f"{counted(count_conditions(each), 'condition')}"
-        for each in (original, result)
+        for each in map(decision_of, (original, result))
     )
     logging.getLogger("rulec").info(
         f"nothing to simplify: {before}"

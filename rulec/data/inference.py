@@ -47,7 +47,9 @@ _WITH_UNIT = re.compile(r"[+-]?[0-9][0-9.,]*\s*([^\s0-9.,][^0-9]*)")
 _CODE = r"^\s*(?:0[0-9]+|[0-9]{20,})\s*$"
 
 
-def infer_column(table: Table, name: str, as_labels: bool) -> Column:
+def infer_column(table: Table, name: str, as_labels: bool = False) -> Column:
+    """Convert a column to the type that its cells show; a bad cell is an error."""
+    as_labels = table.holds_labels(name) or as_labels
     cells = table.cells(name)
     kind = Kind.LABELS if as_labels else _kind(cells, table.conventions(name))
     if kind is Kind.INTEGER and (code := _first_code(cells)):

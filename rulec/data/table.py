@@ -84,12 +84,9 @@ class Table:
             row, cause = ambiguous.args
             raise DataError(f"{self.describe(name, row)} {cause}") from None
 
-    def infer(self, name: str, as_labels: bool = False) -> Column:
-        """Convert a column to the type that its cells show; a bad cell is an error."""
-        from rulec.data.inference import infer_column
-
-        chosen = {self._position(each) for each in self.options.as_labels}
-        return infer_column(self, name, as_labels or self._position(name) in chosen)
+    def holds_labels(self, name: str) -> bool:
+        """Whether the user asked for this column to be read as labels."""
+        return self._position(name) in {self._position(each) for each in self.options.as_labels}
 
     def cells(self, name: str) -> Cells:
         position = self._position(name)

@@ -11,7 +11,7 @@ from typing import Any
 
 from rulec.geometry.lowering import Program, lower
 from rulec.spec.findings import Finding
-from rulec.spec.model import Keyword, Spec
+from rulec.spec.model import Decision, Keyword, Spec, decision_of
 from rulec.support.collector import paused
 from rulec.support.errors import NoAnswerError, OptionError, UndecidedError
 from rulec.support.files import PathLike, replacing, write_text
@@ -48,6 +48,7 @@ def export(
 
     With `path` it is also written to that file, whose extension may stand for `format`.
     """
+    spec = decision_of(spec)
     if not isinstance(path, str | os.PathLike | None):
         raise OptionError(f"path must name a file, not be {type(path).__name__}")
     program = lower(spec)
@@ -121,7 +122,7 @@ def require_partition(program: Program, max_steps: int | None = None) -> None:
     spec.derived["partition"] = True
 
 
-def _is_built_tree(spec: Spec) -> bool:
+def _is_built_tree(spec: Decision) -> bool:
     """Whether this is a learned or imported tree whose shape alone leaves no gap or overlap."""
     ends = ((block[0], block[-1]) for block in spec.blocks.values())
     return not (spec.source or spec.assumptions or spec.claims) and all(

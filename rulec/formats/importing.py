@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from rulec.data.options import ReadKeywords
 from rulec.formats.read.assembling import at
-from rulec.spec.model import Spec
+from rulec.spec.model import Decision, Spec
 from rulec.support.collector import paused
 from rulec.support.errors import FormatError, LimitError, OptionError, RulecError, UndecidedError
 from rulec.support.files import PathLike
@@ -115,7 +115,7 @@ def from_model(model: Any, **options: Any) -> Spec:
         if options:
             raise OptionError(f"a {title} holds its own spec, so it takes no options")
         spec = getattr(model, "spec_", model)
-        if not isinstance(spec, Spec):
+        if not isinstance(spec, Decision):
             raise FormatError(f"this {title} is not fitted yet")
         return spec
     library = next((each for each in _LIBRARIES if each in libraries), None)
@@ -172,7 +172,7 @@ def _recognise(path: Path, start: bytes) -> str:
     )
 
 
-def _reader(format: Format, name: str, options: dict[str, Any]) -> Callable[[Any], Spec]:
+def _reader(format: Format, name: str, options: dict[str, Any]) -> Callable[[Any], Decision]:
     module = import_module(f"rulec.formats.{format.module}")
     taker = getattr(module, format.options_of or format.reader)
     _, *parameters = inspect.signature(taker).parameters.values()
@@ -200,7 +200,7 @@ def _names(option: str, names: Any) -> list[str]:
     return [str(name) for name in names]
 
 
-def _credited(spec: Spec, source: str) -> Spec:
+def _credited(spec: Decision, source: str) -> Decision:
     """Say the reader's notes aloud, and head the spec with them and with its source."""
     for note in spec.header:
         logger.info("note: %s", note)

@@ -26,7 +26,7 @@ from rulec.spec.conditions import (
     all_of,
     conjuncts,
 )
-from rulec.spec.model import Example, Require, Spec, require_spec
+from rulec.spec.model import Decision, Example, Require, once
 from rulec.support.collector import paused
 from rulec.support.errors import OptionError
 
@@ -90,7 +90,7 @@ class Program:
     it contradicts itself or the types, and EVERYWHERE for an `else`.
     """
 
-    def __init__(self, spec: Spec, axes: Sequence[Axis]) -> None:
+    def __init__(self, spec: Decision, axes: Sequence[Axis]) -> None:
         lowering = Lowering(axes)
         self.spec = spec
         self.axes = axes
@@ -119,7 +119,7 @@ class Program:
         return {}
 
 
-def example_condition(spec: Spec, example: Example) -> Condition:
+def example_condition(spec: Decision, example: Example) -> Condition:
     types = {each.name: each.type for each in spec.inputs}
     return all_of(
         IsMissing(name)
@@ -131,7 +131,7 @@ def example_condition(spec: Spec, example: Example) -> Condition:
     )
 
 
-def conditions_of(spec: Spec) -> Iterator[Condition]:
+def conditions_of(spec: Decision) -> Iterator[Condition]:
     """Every condition on inputs, in branches, assumptions and claims."""
     yield from (node.condition for node in spec.nodes if node.condition is not None)
     yield from (each.condition for each in spec.assumptions)
@@ -144,11 +144,7 @@ def conditions_of(spec: Spec) -> Iterator[Condition]:
             yield claim.where
 
 
-def lower(spec: Spec) -> Program:
-    """The spec's Program, made once."""
-    require_spec(spec)
-    if "program" not in spec.derived:
-        with paused():
-            spec.derived["program"] = Program(spec, make_axes(spec.inputs, conditions_of(spec)))
-    program: Program = spec.derived["program"]
-    return program
+@once
+def lower(spec: Decision) -> Program:
+    with paused():
+        return Program(spec, make_axes(spec.inputs, conditions_of(spec)))

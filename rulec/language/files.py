@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from rulec.language.syntax.mistakes import Mistake
-from rulec.spec.findings import SpecError
+from rulec.spec.diagnostics import SpecError
 from rulec.spec.model import Source
 from rulec.spec.types import Span
 from rulec.support.errors import LimitError, OptionError, RulecError

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
+from typing import cast
+
 from rulec.language.parser import parse
-from rulec.spec.model import Spec, require_spec
+from rulec.spec.model import AnySpec, once
 
 
-def located(spec: Spec) -> Spec:
+@once
+def located(spec: AnySpec) -> AnySpec:
     """The same spec, with the same node numbers, and with spans into its own text."""
-    require_spec(spec)
-    if spec.source is not None:
-        return spec
-    if "located" not in spec.derived:
-        spec.derived["located"] = parse(str(spec))
-    reread: Spec = spec.derived["located"]
-    return reread
+    return spec if spec.source is not None else cast(AnySpec, parse(str(spec)))

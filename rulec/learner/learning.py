@@ -19,7 +19,7 @@ from rulec.learner.pruning.path import MEASURES, Subtree
 from rulec.learner.pruning.validation import Judge, choose, draw_folds, grow_folds, validated_errors
 from rulec.learner.training import Training
 from rulec.learner.work import INPUT
-from rulec.spec.model import Monotone, Spec
+from rulec.spec.model import Decision, Monotone
 from rulec.spec.printer import show_name, show_value
 from rulec.spec.types import Kind, Variable
 from rulec.support.limits import MAX_DEPTH
@@ -37,7 +37,7 @@ FLAT_LOSSES = ("absolute", "minimax", "error")
 class Fit:
     """A learned spec, and how it was arrived at."""
 
-    spec: Spec
+    spec: Decision
     task: str
     measure: str  # what the errors in `pruning` are, such as "mean squared error"
     importances: dict[str, float]  # each input's share of what the kept splits gained
@@ -49,7 +49,7 @@ class Fit:
         return self._table()
 
 
-def learn(data: Any, target: Any, **options: Any) -> Spec:
+def learn(data: Any, target: Any, **options: Any) -> Decision:
     """Learn a tree that predicts `target`: a column's name, or its values.
 
     The options are those of `rulec learn`, with underscores; see docs/learning.md.
@@ -149,7 +149,7 @@ def _mention_depth(tree: Tree, asked: int | None) -> None:
         logger.warning("warning: growing stopped at the limit of %s splits deep", f"{MAX_DEPTH:,}")
 
 
-def _write(training: Training, judge: Judge, tree: Tree, how_pruned: str) -> Spec:
+def _write(training: Training, judge: Judge, tree: Tree, how_pruned: str) -> Decision:
     options, response = training.options, training.response
     is_leaf = tree.right == 0
     leaves = estimate(response, options.digits, tree.rows, tree.start[is_leaf], tree.end[is_leaf])
@@ -167,7 +167,7 @@ def _write(training: Training, judge: Judge, tree: Tree, how_pruned: str) -> Spe
     claims = [Monotone(output.name, it, sign > 0) for it, sign in options.monotone.items()]
     if response.classes:
         options = replace(options, prune_by=judge.measure)
-    spec = Spec(
+    spec = Decision(
         tuple(training.variables),
         (output,),
         LearnedNodes(outline),

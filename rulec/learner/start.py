@@ -18,7 +18,7 @@ from rulec.learner.cart.tree import Tree
 from rulec.learner.nodes import Item, Outline
 from rulec.learner.problem.response import Response
 from rulec.learner.work import Floats, Ints
-from rulec.spec.model import ROOT, Claim, Keyword, Monotone, Node, Spec
+from rulec.spec.model import ROOT, Claim, Decision, Keyword, Monotone, Node, decision_of
 from rulec.spec.types import Kind, Type, Value, Variable
 from rulec.support.errors import NoAnswerError, OptionError
 from rulec.support.prose import counted, listed
@@ -35,10 +35,10 @@ _ACCOUNTS = (
 )
 
 
-def load_start(start: Spec | str | os.PathLike[str]) -> Spec:
+def load_start(start: Decision | str | os.PathLike[str]) -> Decision:
     from rulec.language.parser import load
 
-    spec = start if isinstance(start, Spec) else load(start)
+    spec = start if isinstance(start, Decision) else decision_of(load(start))
     if len(spec.outputs) > 1:
         names = listed([output.name for output in spec.outputs])
         raise OptionError(f"a tree learns one output, but the starting spec has {names}")
@@ -46,7 +46,7 @@ def load_start(start: Spec | str | os.PathLike[str]) -> Spec:
 
 
 class Start:
-    def __init__(self, spec: Spec, table: Table) -> None:
+    def __init__(self, spec: Decision, table: Table) -> None:
         self.spec, self.table = spec, table
         self.open_leaves = [
             node for node, leaf in spec.leaves.items() if not (leaf.stats and leaf.stats.fixed)
@@ -87,7 +87,7 @@ class Start:
                 values[at] = leaf.values[0]
         return fence_leaves(self.spec, monotone, values, stays)[is_open]
 
-    def _place(self, spec: Spec, rows: Ints) -> Ints:
+    def _place(self, spec: Decision, rows: Ints) -> Ints:
         from rulec.scoring.scorer import scorer_of
 
         # Without its `learned` line, edited splits draw no warning about stale statistics.
@@ -144,7 +144,7 @@ class Start:
                     never_blank[leaf] |= bits[axis.name]
         return never_blank
 
-    def graft(self, learned: Spec, tree: Tree, outline: Outline) -> Spec:
+    def graft(self, learned: Decision, tree: Tree, outline: Outline) -> Decision:
         """Put the grown trees in the place of the open leaves."""
         never_blank = self._never_blank(outline)
         roots: dict[int, Item] = {
@@ -217,7 +217,7 @@ def _admitting(type_: Type, value: Value | None) -> Type:
     )
 
 
-def _spliced(top: Spec, grown: dict[int, tuple[Node, ...]]) -> tuple[Node, ...]:
+def _spliced(top: Decision, grown: dict[int, tuple[Node, ...]]) -> tuple[Node, ...]:
     if top.nodes[0].keyword is Keyword.ALWAYS:
         (only,), (first, *rest) = top.nodes, grown[0]
         above = (*only.comments_above, *filter(None, [only.comment]))
@@ -245,7 +245,7 @@ def _spliced(top: Spec, grown: dict[int, tuple[Node, ...]]) -> tuple[Node, ...]:
     return tuple(nodes)
 
 
-def _folds_into_elif(top: Spec, index: int) -> bool:
+def _folds_into_elif(top: Decision, index: int) -> bool:
     """Whether this leaf is the `else` of an `if`, with no words of its own to keep."""
     node = top.nodes[index]
     is_ordered = top.nodes[top.blocks[node.parent][0]].keyword is Keyword.IF
@@ -253,7 +253,7 @@ def _folds_into_elif(top: Spec, index: int) -> bool:
     return node.keyword is Keyword.ELSE and is_ordered and not has_words
 
 
-def broken_claims(spec: Spec, claims: tuple[Claim, ...]) -> list[str]:
+def broken_claims(spec: Decision, claims: tuple[Claim, ...]) -> list[str]:
     """How each of these claims fails, for those that do."""
     if not claims:
         return []
@@ -263,6 +263,6 @@ def broken_claims(spec: Spec, claims: tuple[Claim, ...]) -> list[str]:
     return [each.message for each in findings if each.kind in ("example", "require", "monotone")]
 
 
-def mention_broken_claims(spec: Spec) -> None:
+def mention_broken_claims(spec: Decision) -> None:
     for message in broken_claims(spec, spec.claims):
         logger.warning("warning: a claim no longer holds: %s", message)

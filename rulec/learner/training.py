@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from rulec.data.convert.columns import Column
+from rulec.data.inference import infer_column
 from rulec.data.options import split_options
 from rulec.data.table import Table, read_table
 from rulec.learner.cart.sorting import Sample, sort_inputs
@@ -96,6 +97,6 @@ def _columns_holding(table: Table, target: Any) -> list[str]:
     if not name or table.find(name) is None:
         return []
     source, _ = column_source(table, target, name, "target")
-    own, given = table.infer(name), source.infer(name)
+    own, given = infer_column(table, name), infer_column(source, name)
     is_same = own.labels == given.labels and np.array_equal(own.values, given.values, True)
     return [name] if is_same else []

@@ -14,15 +14,16 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from rulec.language.parser import parse
-from rulec.spec.findings import Finding, SpecError
-from rulec.spec.model import Spec
+from rulec.spec.diagnostics import SpecError
+from rulec.spec.findings import Finding
+from rulec.spec.model import Decision, decision_of
 from rulec.verifier.check.checking import check
 
 QUICK_STEPS = 600_000
 
 
 class Verdict(NamedTuple):
-    spec: Spec | None  # None if the text cannot be read
+    spec: Decision | None  # None if the text cannot be read
     findings: Sequence[Finding]
 
     @property
@@ -35,7 +36,7 @@ def examine(text: str, max_steps: int | None) -> Verdict:
         spec = parse(text)
     except SpecError as error:
         return Verdict(None, error.findings)
-    return Verdict(spec, check(spec, max_steps=max_steps).findings)
+    return Verdict(decision_of(spec), check(spec, max_steps=max_steps).findings)
 
 
 async def examine_fully(text: str) -> Sequence[Finding] | None:

@@ -16,8 +16,8 @@ from rulec.language.resolve.declarations import NAMED_KINDS
 from rulec.language.syntax.reading import STATEMENT_WORDS
 from rulec.lsp.document import Document
 from rulec.spec.conditions import Compare, Member, atoms
-from rulec.spec.findings import SpecError
-from rulec.spec.model import Spec
+from rulec.spec.diagnostics import SpecError
+from rulec.spec.model import Decision
 from rulec.spec.printer import show_name, show_type, show_value
 from rulec.spec.types import Kind, Span, Value, Variable
 
@@ -33,7 +33,7 @@ class Choice(NamedTuple):
 
 
 def complete(
-    document: Document, known: Spec | None, position: types.Position
+    document: Document, known: Decision | None, position: types.Position
 ) -> list[types.CompletionItem]:
     """What may be typed here. `known` is the last version of the file that could be read."""
     line, column = document.place(position)
@@ -62,7 +62,7 @@ def complete(
 class _Names:
     """The variables as now declared or, failing that, as last known, and the labels in use."""
 
-    def __init__(self, document: Document, known: Spec | None) -> None:
+    def __init__(self, document: Document, known: Decision | None) -> None:
         self.known = known
         self.inputs, self.outputs = (known.inputs, known.outputs) if known else ((), ())
         declarations = _DECLARATION.findall("\n".join(document.lines))
@@ -82,7 +82,7 @@ class _Names:
         return [Choice(show_value(value), ItemKind.EnumMember) for value in values]
 
 
-def _labels_in_use(spec: Spec, name: str) -> Iterable[Value | None]:
+def _labels_in_use(spec: Decision, name: str) -> Iterable[Value | None]:
     outputs = [position for position, each in enumerate(spec.outputs) if each.name == name]
     for node in spec.nodes:
         for atom in atoms(node.condition) if node.condition else ():

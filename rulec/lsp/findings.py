@@ -12,7 +12,7 @@ from rulec.lsp.document import Document
 from rulec.spec.diagnostics import explanations
 from rulec.spec.findings import Edit, Finding, Fix
 from rulec.spec.layout import lay_out
-from rulec.spec.model import Spec
+from rulec.spec.model import Decision
 from rulec.spec.printer import declaration_line
 from rulec.spec.types import Span
 
@@ -65,7 +65,7 @@ def _action(
     )
 
 
-def _declare_inputs(document: Document, spec: Spec) -> Fix:
+def _declare_inputs(document: Document, spec: Decision) -> Fix:
     written = [number for number, line in enumerate(document.lines, 1) if line.strip()]
     line = written[len(spec.header)]
     margin = document.lines[line - 1].removesuffix(document.lines[line - 1].lstrip())

@@ -10,7 +10,7 @@ from rulec.geometry.paths import branch_region
 from rulec.lsp.checking import QUICK_STEPS
 from rulec.lsp.document import Document
 from rulec.spec.layout import Line, lay_out
-from rulec.spec.model import Spec
+from rulec.spec.model import Decision
 from rulec.spec.printer import show_assignments, show_name, show_outcome
 from rulec.support.errors import UndecidedError
 from rulec.verifier.check.inquiry import Inquiry
@@ -18,7 +18,7 @@ from rulec.verifier.check.inquiry import Inquiry
 _MOST_CHARACTERS = 4_000
 
 
-def hover(document: Document, spec: Spec, position: types.Position) -> types.Hover | None:
+def hover(document: Document, spec: Decision, position: types.Position) -> types.Hover | None:
     line = position.line + 1
     for index, node in enumerate(spec.nodes):
         if node.span and node.span.line <= line <= node.span.end_line:
@@ -27,7 +27,7 @@ def hover(document: Document, spec: Spec, position: types.Position) -> types.Hov
     return None
 
 
-def _describe(spec: Spec, node: int) -> str:
+def _describe(spec: Decision, node: int) -> str:
     inquiry = Inquiry(spec, 4 * QUICK_STEPS, strict=False)
     try:
         region = branch_region(inquiry.program, inquiry.search, node)

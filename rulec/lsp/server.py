@@ -21,8 +21,9 @@ from rulec.lsp.completion import complete
 from rulec.lsp.document import Document
 from rulec.lsp.findings import diagnostic, quick_fixes
 from rulec.lsp.hover import hover
-from rulec.spec.findings import Finding, SpecError
-from rulec.spec.model import Spec
+from rulec.spec.diagnostics import SpecError
+from rulec.spec.findings import Finding
+from rulec.spec.model import Decision
 from rulec.support.errors import RulecError
 
 _MOST_DIAGNOSTICS = 500
@@ -38,7 +39,7 @@ class OpenFile:
     def __init__(self, document: Document) -> None:
         self.document = document
         self.verdict = Verdict(None, ())
-        self.known: Spec | None = None  # the last version that could be read
+        self.known: Decision | None = None  # the last version that could be read
         self._quick = asyncio.create_task(self._check_quickly())
         self._full: asyncio.Task[None] | None = None
 

@@ -24,7 +24,7 @@ from rulec.data.table import FileTable
 from rulec.data.writing import output_format, write_table
 from rulec.scoring.rows.refusals import EXAMPLES, no_answer
 from rulec.scoring.scorer import Placement, scorer_of, warn_if_stale
-from rulec.spec.model import Spec
+from rulec.spec.model import Decision, Spec, decision_of
 from rulec.spec.printer import show_value
 from rulec.spec.types import Kind, Type, Value
 from rulec.support.errors import OptionError
@@ -48,6 +48,7 @@ def predict_file(
 
     Rows without an answer raise NoAnswerError. Then nothing is written, unless `keep_going`.
     """
+    spec = decision_of(spec)
     warn_if_stale(spec)
     job = _Job(spec, output_format(out) in ("csv", "tsv"), proba, keep_going, partial)
     with open_source(data, job.scorer.needed, read_options(read), job.scorer.optional) as source:
@@ -65,7 +66,7 @@ class _Job:
     """What to add to each row, and the tally of rows without an answer."""
 
     def __init__(
-        self, spec: Spec, as_text: bool, proba: bool, keep_going: bool, partial: bool
+        self, spec: Decision, as_text: bool, proba: bool, keep_going: bool, partial: bool
     ) -> None:
         self.scorer = scorer_of(spec)
         self._as_text, self._keep_going, self._partial = as_text, keep_going, partial

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from rulec.data.convert.cells import Array
-from rulec.spec.model import Spec
+from rulec.spec.model import Decision
 from rulec.spec.types import Kind, Type, Value
 from rulec.support.errors import OptionError
 from rulec.support.prose import listed
@@ -29,7 +29,7 @@ def as_array(values: Sequence[Value | None], type: Type) -> Array:
 
 
 class Outcomes:
-    def __init__(self, spec: Spec) -> None:
+    def __init__(self, spec: Decision) -> None:
         self._spec = spec
         self._shares: dict[int, Array] = {}
 

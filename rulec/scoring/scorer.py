@@ -18,7 +18,8 @@ from rulec.scoring.outcomes import Outcomes
 from rulec.scoring.rows.inputs import Inputs
 from rulec.scoring.rows.refusals import EXAMPLES, UNSETTLED, no_answer
 from rulec.scoring.rows.routing import settle
-from rulec.spec.model import Spec
+from rulec.spec.model import Decision, once
+from rulec.spec.printer import is_stale
 
 if TYPE_CHECKING:
     from rulec.scoring.compiled.walker import Walker
@@ -54,7 +55,7 @@ class Placement:
 
 
 class Scorer:
-    def __init__(self, spec: Spec) -> None:
+    def __init__(self, spec: Decision) -> None:
         self.program = program = lower(spec)
         self.needed = [program.axes[number].name for number in program.tested]
         self.outcomes = Outcomes(spec)
@@ -130,21 +131,14 @@ class Scorer:
         return (out[:, 0] if by_leaf.ndim == 1 else out).view(by_leaf.dtype)
 
 
-def scorer_of(spec: Spec) -> Scorer:
-    """The spec's Scorer, made once."""
-    derived = lower(spec).spec.derived
-    if "scorer" not in derived:
-        derived["scorer"] = Scorer(spec)
-    scorer: Scorer = derived["scorer"]
-    return scorer
+scorer_of = once(Scorer)
 
 
-def warn_if_stale(spec: Spec) -> None:
+@once
+def warn_if_stale(spec: Decision) -> None:
     """Say, once for each spec, that its outcomes were estimated for other splits."""
-    if "stale" not in spec.derived:
-        spec.derived["stale"] = spec.stale
-        if spec.derived["stale"]:
-            logging.getLogger("rulec").warning(
-                "warning[stale]: the splits were edited after the leaves were learned; "
-                "`rulec refit` estimates them afresh"
-            )
+    if is_stale(spec):
+        logging.getLogger("rulec").warning(
+            "warning[stale]: the splits were edited after the leaves were learned; "
+            "`rulec refit` estimates them afresh"
+        )

@@ -11,6 +11,7 @@ from rulec.spec.findings import Datum, Finding
 from rulec.spec.layout import INDENT, display_width
 from rulec.spec.model import Source
 from rulec.spec.printer import show_assignments
+from rulec.support.errors import RulecError
 
 _MOST_COLUMNS = 160  # of a source line
 _CONTEXT = 40  # characters kept before a mark in a line that is clipped
@@ -157,3 +158,15 @@ def _printable(text: str) -> str:
         INDENT if each == "\t" else each if each.isprintable() else " " if each.isspace() else "�"
         for each in text
     )
+
+
+class SpecError(RulecError, ValueError):
+    """Text that cannot be read as a spec; `findings` are its `syntax` or `type` errors."""
+
+    def __init__(self, findings: Sequence[Finding], source: Source) -> None:
+        super().__init__(findings, source)
+        self.findings = tuple(findings)
+        self.source = source
+
+    def __str__(self) -> str:
+        return render_findings(self.findings, self.source)

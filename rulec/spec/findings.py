@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
 from typing import Any, Literal, NamedTuple
 
-from rulec.spec.model import Source
 from rulec.spec.types import Span
-from rulec.support.errors import RulecError
 
 Severity = Literal["error", "warning"]
 # A value as data holds it, so a witness can be scored as it stands. None is missing.
@@ -73,17 +71,3 @@ def row_as_json(row: Mapping[str, Datum]) -> dict[str, Any]:
     return {
         name: value.isoformat() if isinstance(value, date) else value for name, value in row.items()
     }
-
-
-class SpecError(RulecError, ValueError):
-    """Text that cannot be read as a spec; `findings` are its `syntax` or `type` errors."""
-
-    def __init__(self, findings: Sequence[Finding], source: Source) -> None:
-        super().__init__(findings, source)
-        self.findings = tuple(findings)
-        self.source = source
-
-    def __str__(self) -> str:
-        from rulec.spec.diagnostics import render_findings
-
-        return render_findings(self.findings, self.source)

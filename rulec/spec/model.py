@@ -1,21 +1,24 @@
-"""The Spec: a tree or rule table, held flat so that no depth can overflow a stack."""
+"""The Spec, its branches and its claims."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass, field
 from decimal import Decimal
 from enum import StrEnum
-from functools import cached_property
-from typing import Any
+from functools import cached_property, wraps
+from typing import Self, TypeVar, cast
 
 from rulec.spec.conditions import Condition
 from rulec.spec.types import Span, Value, Variable
+from rulec.support import hooks
 from rulec.support.errors import OptionError
 from rulec.support.files import PathLike, write_text
 
 ROOT = -1
 DEFAULT_OUTPUT = "outcome"
+AnySpec = TypeVar("AnySpec", bound="Spec")
+Result = TypeVar("Result")
 
 
 class Keyword(StrEnum):
@@ -119,14 +122,11 @@ class Source:
 
 @dataclass(frozen=True, repr=False)
 class Spec:
-    """A tree with its types and claims. Equality ignores layout, comments and positions.
-
-    `nodes` are in file order, so a parent precedes its block and a subtree is a slice.
-    """
+    """Inputs, outputs and claims. Equality ignores layout, comments and positions."""
 
     inputs: tuple[Variable, ...]  # the declared ones, else the inferred in natural name order
     outputs: tuple[Variable, ...]
-    nodes: Sequence[Node]  # a tuple, or a sequence over arrays that compares equal to one
+    _: KW_ONLY
     assumptions: tuple[Assume, ...] = ()
     claims: tuple[Claim, ...] = ()
     learned: Learned | None = None
@@ -138,29 +138,43 @@ class Spec:
     source: Source | None = field(default=None, compare=False, init=False)
 
     def __str__(self) -> str:
-        from rulec.spec.printer import render
-
-        return self.source.text if self.source else render(self)
-
-    def __repr__(self) -> str:
-        return f"<Spec: {len(self.inputs)} inputs, {len(self.leaves)} leaves>"
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {each.name: getattr(self, each.name) for each in fields(self)}
+        return self.source.text if self.source else hooks.text(self)
 
     def _repr_html_(self) -> str:
-        from rulec.pictures.html.notebook import spec_html
+        return hooks.html(self)
 
-        return spec_html(self)
+    def __reduce__(self) -> tuple[Callable[..., object], tuple[str, ...]]:
+        return hooks.pickled(self)
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        """Open a pickle of format 1, which held the fields of a Decision."""
+        object.__setattr__(self, "__class__", Decision)
+        vars(self).update(state)
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
 
     def save(self, path: PathLike) -> None:
         """Write the text to a file, atomically."""
         write_text(path, str(self))
 
     @cached_property
-    def derived(self) -> dict[str, Any]:
-        """Where later stages keep what they compute from this spec, such as its Program."""
+    def derived(self) -> dict[object, object]:
+        """Where later stages keep what they compute from this spec; see `once`."""
         return {}
+
+
+@dataclass(frozen=True, repr=False)
+class Decision(Spec):
+    """A spec that is one tree or table, held flat so that no depth can overflow a stack.
+
+    `nodes` are in file order, so a parent precedes its block and a subtree is a slice.
+    """
+
+    nodes: Sequence[Node]  # a tuple, or a sequence over arrays that compares equal to one
+
+    def __repr__(self) -> str:
+        return f"<Spec: {len(self.inputs)} inputs, {len(self.leaves)} leaves>"
 
     @cached_property
     def blocks(self) -> dict[int, list[int]]:
@@ -182,13 +196,6 @@ class Spec:
             for position, (index, leaf) in enumerate(self.leaves.items(), 1)
         }
 
-    @property
-    def stale(self) -> bool:
-        """Whether the splits were edited after the statistics were learned."""
-        from rulec.spec.printer import fingerprint
-
-        return self.learned is not None and self.learned.splits not in (None, fingerprint(self))
-
     def path(self, index: int) -> list[int]:
         """The branches from the top down to this one."""
         path = []
@@ -203,3 +210,23 @@ def require_spec(spec: object) -> None:
         raise OptionError(
             f"expected a Spec, not {type(spec).__name__}; read one with rulec.load or rulec.parse"
         )
+
+
+def decision_of(spec: Spec) -> Decision:
+    """The tree of a spec, for a job that handles just one."""
+    require_spec(spec)
+    assert isinstance(spec, Decision)
+    return spec
+
+
+def once(compute: Callable[[AnySpec], Result]) -> Callable[[AnySpec], Result]:
+    """Keep a function's result with the spec that it was computed from."""
+
+    @wraps(compute, updated=())
+    def kept(spec: AnySpec) -> Result:
+        derived = spec.derived
+        if compute not in derived:
+            derived[compute] = compute(spec)
+        return cast(Result, derived[compute])
+
+    return kept

@@ -25,14 +25,15 @@ from rulec.spec.model import (
     DEFAULT_OUTPUT,
     ROOT,
     Claim,
+    Decision,
     Example,
     Keyword,
     Leaf,
     Learned,
     Require,
-    Spec,
     Statement,
     Stats,
+    once,
 )
 from rulec.spec.types import Interval, Kind, Type, Value, Variable
 from rulec.support.collector import paused
@@ -167,19 +168,19 @@ def show_assignments(pairs: Iterable[tuple[str, Value | Datum]]) -> str:
     return ", ".join(f"{show_name(name)} = {show_value(value)}" for name, value in pairs)
 
 
-def _outcome_is_bare(spec: Spec) -> bool:
+def _outcome_is_bare(spec: Decision) -> bool:
     outputs = spec.outputs
     return len(outputs) == 1 and (spec.outputs_declared or outputs[0].name == DEFAULT_OUTPUT)
 
 
-def show_outcome(spec: Spec, leaf: Leaf) -> str:
+def show_outcome(spec: Decision, leaf: Leaf) -> str:
     """A leaf's values, as they stand after `->`."""
     if _outcome_is_bare(spec):
         return show_value(leaf.values[0])
     return show_assignments(zip((each.name for each in spec.outputs), leaf.values, strict=True))
 
 
-def show_leaf(spec: Spec, leaf: Leaf) -> str:
+def show_leaf(spec: Decision, leaf: Leaf) -> str:
     """Everything after `->`: the values, the leaf's name and its statistics."""
     text = show_outcome(spec, leaf)
     if leaf.name is not None:
@@ -201,13 +202,19 @@ def _show_stats(stats: Stats) -> list[str]:
     return [*shown, "fixed"] if stats.fixed else shown
 
 
-def fingerprint(spec: Spec) -> str:
+def fingerprint(spec: Decision) -> str:
     """A short hash of the tree's shape and conditions, whatever their layout and spelling."""
     digest = blake2b(digest_size=6)
     for node in spec.nodes:
         condition = _normal_form(node.condition) if node.condition else ""
         digest.update(f"{node.parent} {node.keyword} {condition}\n".encode())
     return digest.hexdigest()
+
+
+@once
+def is_stale(spec: Decision) -> bool:
+    """Whether the splits were edited after the statistics were learned."""
+    return spec.learned is not None and spec.learned.splits not in (None, fingerprint(spec))
 
 
 def _normal_form(condition: Condition) -> str:
@@ -234,7 +241,7 @@ def _normal_form(condition: Condition) -> str:
     return show_condition(condition)
 
 
-def render(spec: Spec) -> str:
+def render(spec: Decision) -> str:
     """The whole spec, in the canonical layout."""
     inputs = {each.name for each in spec.inputs}
     declared = [("input", each) for each in spec.inputs if spec.inputs_declared]
@@ -278,14 +285,14 @@ def declaration_line(role: str, variable: Variable) -> Line:
     return Line(0, f"{role} {show_name(variable.name)}:", show_type(variable.type))
 
 
-def _learned_line(spec: Spec, learned: Learned) -> Line:
+def _learned_line(spec: Decision, learned: Learned) -> Line:
     splits = f"splits = {quoted(learned.splits or fingerprint(spec))}"
     return Line(
         0, f"learned {', '.join(filter(None, [show_assignments(learned.options), splits]))}"
     )
 
 
-def _branch_lines(spec: Spec, inputs: Container[str]) -> Iterator[Line]:
+def _branch_lines(spec: Decision, inputs: Container[str]) -> Iterator[Line]:
     depths = {ROOT: -1}
     for index, node in enumerate(spec.nodes):
         depths[index] = depth = depths[node.parent] + 1
@@ -299,7 +306,7 @@ def _branch_lines(spec: Spec, inputs: Container[str]) -> Iterator[Line]:
         yield Line(depth, lead, body, tail, comment, bool(lead and leaf))
 
 
-def _claim_line(spec: Spec, claim: Claim, inputs: Container[str]) -> Line:
+def _claim_line(spec: Decision, claim: Claim, inputs: Container[str]) -> Line:
     if isinstance(claim, Example):
         bare = _outcome_is_bare(spec)
         outcome = show_value(claim.outputs[0][1]) if bare else show_assignments(claim.outputs)

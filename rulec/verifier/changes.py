@@ -17,6 +17,7 @@ from rulec.geometry.regions import Region
 from rulec.spec.conditions import Condition, atoms
 from rulec.spec.findings import Datum, row_as_json
 from rulec.spec.printer import show_assignments, show_condition, show_value
+from rulec.support import hooks
 from rulec.support.prose import counted, listed
 
 _SHOWN_CHANGES = 20
@@ -194,9 +195,7 @@ class Diff:
         return f"<Diff: {'same' if self.same else counted(len(self.changes), 'change')}>"
 
     def _repr_html_(self) -> str:
-        from rulec.pictures.html.notebook import diff_html
-
-        return diff_html(self)
+        return hooks.html(self)
 
 
 def show_result(outcome: Outcome) -> str:

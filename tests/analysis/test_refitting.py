@@ -1,6 +1,7 @@
 import pytest
 
 import rulec
+from rulec.spec.printer import is_stale
 
 DATA = {"x": [1, 2, 3, 4, 5, 6], "y": [1, 3, 10, 10, 7, 7]}
 
@@ -44,7 +45,7 @@ def test_moved_cuts_are_stale_until_refitted():
     text = str(rulec.learn(DATA, "y", min_leaf=2, max_depth=1, prune="none"))
     edited = rulec.parse(text.replace("x <= 2", "x <= 4"))
     refitted = rulec.refit(edited, DATA)
-    assert (edited.stale, refitted.stale) == (True, False)
+    assert (is_stale(edited), is_stale(refitted)) == (True, False)
     assert rulec.predict(refitted, {"x": [1, 6]}).tolist() == [6, 7]
 
 

@@ -7,8 +7,8 @@ import pytest
 import rulec
 from rulec.language.parser import parse_condition
 from rulec.spec.conditions import And, Compare, Member, Or, Within
-from rulec.spec.model import Example, Keyword, Leaf, Learned, Node, Spec, Stats
-from rulec.spec.printer import fingerprint, render, show_condition, show_value
+from rulec.spec.model import Decision, Example, Keyword, Leaf, Learned, Node, Stats
+from rulec.spec.printer import fingerprint, is_stale, render, show_condition, show_value
 from rulec.spec.types import Interval, Kind, Type, Variable
 from tests.language.test_parser import FULL
 from tests.random_specs import random_text
@@ -44,7 +44,7 @@ def test_any_name_label_or_comment_comes_back():
             )
         )
         leaf = Leaf((labels[1],), name or None, Stats(counts=((labels[2], Decimal(3)),)))
-        spec = Spec(
+        spec = Decision(
             (
                 Variable(name, Type(Kind.CATEGORY), comment=other),
                 Variable(other, Type(Kind.LABELS, labels=tuple(labels))),
@@ -100,5 +100,5 @@ def test_editing_a_learned_split_makes_it_stale():
     text = str(
         replace(rulec.parse("if x < 1 -> 1\nelse -> 2"), learned=Learned((("seed", Decimal(0)),)))
     )
-    assert not rulec.parse(text.replace("-> 2", "-> 3")).stale
-    assert rulec.parse(render(rulec.parse(text.replace("x < 1", "x < 2")))).stale
+    assert not is_stale(rulec.parse(text.replace("-> 2", "-> 3")))
+    assert is_stale(rulec.parse(render(rulec.parse(text.replace("x < 1", "x < 2")))))

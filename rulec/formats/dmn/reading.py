@@ -39,8 +39,15 @@ from rulec.geometry.paths import Block
 from rulec.geometry.regions import EVERYWHERE
 from rulec.language.parser import parse_condition
 from rulec.spec.conditions import Condition, Constant
-from rulec.spec.findings import SpecError
-from rulec.spec.model import DEFAULT_OUTPUT, ROOT, Assume, Leaf, Node, Spec
+from rulec.spec.diagnostics import SpecError
+from rulec.spec.model import (
+    DEFAULT_OUTPUT,
+    ROOT,
+    Assume,
+    Decision,
+    Leaf,
+    Node,
+)
 from rulec.spec.printer import show_condition
 from rulec.spec.types import Value, Variable
 from rulec.support.errors import FormatError, OptionError
@@ -49,7 +56,7 @@ from rulec.support.prose import listed
 _POLICIES = ("UNIQUE", "FIRST", "PRIORITY", "ANY")
 
 
-def read_dmn(path: Path, *, decision: str | None = None, defaults: bool = True) -> Spec:
+def read_dmn(path: Path, *, decision: str | None = None, defaults: bool = True) -> Decision:
     document = read_xml(path, "definitions")
     owner, table = _pick_table(document, decision)
     policy = table.get("hitPolicy", "UNIQUE")
@@ -219,7 +226,7 @@ def _by_priority(rules: list[Rule], outputs: Sequence[Column]) -> list[Rule]:
     return sorted(rules, key=priority)
 
 
-def _with_own_assumption(spec: Spec, text: str | None) -> Spec:
+def _with_own_assumption(spec: Decision, text: str | None) -> Decision:
     if text is None:
         return spec
     try:
@@ -228,12 +235,12 @@ def _with_own_assumption(spec: Spec, text: str | None) -> Spec:
         raise FormatError(f"rulec:assume cannot be read: {error.findings[0].message}") from None
 
 
-def _block(spec: Spec) -> Block:
+def _block(spec: Decision) -> Block:
     program = lower(spec)
     return Block(program, program.search(), ROOT, program.assumed or EVERYWHERE)
 
 
-def _settle_agreement(spec: Spec, rules: list[Rule]) -> tuple[list[Rule], bool]:
+def _settle_agreement(spec: Decision, rules: list[Rule]) -> tuple[list[Rule], bool]:
     """The rules of an ANY table that add anything, and whether they are ordered."""
     alike: dict[object, dict[Condition, Rule]] = {}
     for rule in rules:
@@ -263,7 +270,7 @@ def _settle_agreement(spec: Spec, rules: list[Rule]) -> tuple[list[Rule], bool]:
     ], False
 
 
-def _adding(spec: Spec, rules: list[Rule]) -> list[Rule]:
+def _adding(spec: Decision, rules: list[Rule]) -> list[Rule]:
     """Without those that the earlier ones cover. One that takes nothing is a fault, and stays."""
     if len(rules) == 1:
         return rules
@@ -278,7 +285,7 @@ def _adding(spec: Spec, rules: list[Rule]) -> list[Rule]:
     ]
 
 
-def _uncovered(spec: Spec) -> str | None:
+def _uncovered(spec: Decision) -> str | None:
     """Some inputs that no rule takes."""
     block = _block(spec)
     box = block.search.find(block.leftover)

@@ -34,7 +34,7 @@ from rulec.formats.models.splits import (
 from rulec.formats.read.assembling import assemble, exact_float, pick_tree
 from rulec.formats.read.conforming import one_of, opposite
 from rulec.spec.conditions import Compare, Condition, Within
-from rulec.spec.model import Leaf, Spec, Stats
+from rulec.spec.model import Decision, Leaf, Stats
 from rulec.spec.types import Interval, Kind, Type, Variable
 from rulec.support.errors import FormatError
 
@@ -45,7 +45,7 @@ _NO_BLANKS, _ZERO_IS_BLANK = 0, 1
 Labels = Sequence[object]
 
 
-def from_lightgbm(model: Any, **options: Any) -> Spec:
+def from_lightgbm(model: Any, **options: Any) -> Decision:
     if hasattr(model, "__sklearn_is_fitted__"):
         if not model.__sklearn_is_fitted__():
             raise FormatError(f"this {type(model).__name__} is not fitted yet")
@@ -55,7 +55,7 @@ def from_lightgbm(model: Any, **options: Any) -> Spec:
     return convert_lightgbm(model.model_to_string(), **options)
 
 
-def read_lightgbm(path: Path, **options: Any) -> Spec:
+def read_lightgbm(path: Path, **options: Any) -> Decision:
     return convert_lightgbm(re.sub(r"\r\n?", "\n", read_text(path)), **options)
 
 
@@ -69,7 +69,7 @@ def convert_lightgbm(
     integers: Collection[str] = (),
     float32: bool | None = None,
     blanks: bool = True,
-) -> Spec:
+) -> Decision:
     with damage_refused("LightGBM"):
         body, end, tail = text.partition("end of trees")
         if not end:

@@ -19,7 +19,7 @@ from rulec.formats.models.splits import (
     singles_below,
 )
 from rulec.formats.read.assembling import assemble, exact_float, pick_tree
-from rulec.spec.model import DEFAULT_OUTPUT, Leaf, Spec, Stats
+from rulec.spec.model import DEFAULT_OUTPUT, Decision, Leaf, Stats
 from rulec.spec.types import Kind, Type, Value, Variable
 from rulec.support.errors import FormatError, OptionError
 
@@ -43,7 +43,7 @@ def from_sklearn(
     target: str | None = None,
     integers: Collection[str] = (),
     blanks: bool = True,
-) -> Spec:
+) -> Decision:
     title = type(model).__name__
     families = {each.__name__ for each in type(model).__mro__}
     is_ensemble = bool(families & _ENSEMBLES) and hasattr(model, "score")

@@ -31,13 +31,13 @@ from rulec.formats.models.ubjson import decode_ubjson
 from rulec.formats.read.assembling import assemble, excerpt, pick_tree
 from rulec.formats.read.conforming import one_of, opposite
 from rulec.geometry.thresholds import shortest_decimal
-from rulec.spec.model import Leaf, Spec
+from rulec.spec.model import Decision, Leaf
 from rulec.spec.types import Kind, Type, Variable
 from rulec.support.errors import FormatError, OptionError
 from rulec.support.files import read_bytes
 
 
-def from_xgboost(model: Any, **options: Any) -> Spec:
+def from_xgboost(model: Any, **options: Any) -> Decision:
     if hasattr(model, "get_booster"):
         if not model.__sklearn_is_fitted__():
             raise FormatError(f"this {type(model).__name__} is not fitted yet")
@@ -52,7 +52,7 @@ def from_xgboost(model: Any, **options: Any) -> Spec:
     return convert_xgboost(decode_ubjson(saved), **options)
 
 
-def read_xgboost(path: Path, **options: Any) -> Spec:
+def read_xgboost(path: Path, **options: Any) -> Decision:
     content = read_bytes(path)
     with damage_refused("XGBoost"):
         is_binary = content[:1] == b"{" and content[1:2] in (b"L", b"i", b"U")
@@ -79,7 +79,7 @@ def convert_xgboost(
     target: str = BOOSTED_OUTPUT,
     integers: Collection[str] = (),
     blanks: bool = True,
-) -> Spec:
+) -> Decision:
     with damage_refused("XGBoost"):
         learner = document["learner"]
         booster, settings = learner["gradient_booster"], learner["learner_model_param"]

@@ -31,7 +31,7 @@ from rulec.formats.read.tidying import tidy
 from rulec.formats.shared.xml_documents import read_xml, required
 from rulec.spec.building import Branch, flatten
 from rulec.spec.conditions import Condition, IsMissing, atoms
-from rulec.spec.model import Keyword, Leaf, Node, Spec
+from rulec.spec.model import Decision, Keyword, Leaf, Node
 from rulec.support.errors import FormatError
 from rulec.support.prose import counted
 
@@ -42,7 +42,7 @@ _VOTING = ("weightedConfidence", "aggregateNodes")
 _DEEPEST_RULES = 40
 
 
-def read_pmml(path: Path, *, tree: int | None = None, blanks: bool = True) -> Spec:
+def read_pmml(path: Path, *, tree: int | None = None, blanks: bool = True) -> Decision:
     document = read_xml(path, "PMML")
     models = _models(document)
     if not models:

@@ -27,7 +27,7 @@ from rulec.formats.read.conforming import opposite
 from rulec.spec.building import Branch, flatten
 from rulec.spec.conditions import Condition, IsMissing, Operator, atoms
 from rulec.spec.layout import plain_spaces
-from rulec.spec.model import Keyword, Leaf, Spec, Stats
+from rulec.spec.model import Decision, Keyword, Leaf, Stats
 from rulec.spec.types import Kind, Type, Value, Variable
 from rulec.support.errors import FormatError
 
@@ -116,7 +116,7 @@ def finish(
     outputs: Sequence[Variable | str],
     complete: Container[str] = (),
     notes: Sequence[str] = (),
-) -> Spec:
+) -> Decision:
     """Declare the inputs by how they are tested; the tree names all labels of the `complete`."""
     nodes = flatten(root, _block)
     listed: dict[str, dict[Value, None]] = {}

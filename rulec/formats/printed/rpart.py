@@ -23,7 +23,7 @@ from rulec.formats.printed.outlines import (
 from rulec.formats.read.assembling import NUMBER, at, excerpt
 from rulec.formats.read.conforming import one_of
 from rulec.spec.conditions import Compare, Condition, IsMissing, any_of, atoms
-from rulec.spec.model import DEFAULT_OUTPUT, Leaf, Spec, Stats
+from rulec.spec.model import DEFAULT_OUTPUT, Decision, Leaf, Stats
 from rulec.spec.types import Value
 from rulec.support.errors import FormatError
 from rulec.support.prose import counted
@@ -51,7 +51,7 @@ def read_rpart(
     *,
     target: str = DEFAULT_OUTPUT,
     encoding: str | None = None,
-) -> Spec:
+) -> Decision:
     lines = numbered_lines(path, encoding)
     rows = list(_rows(lines))
     if not rows or rows[0][1] != 1 or len({bool(found[5]) for _, _, found in rows}) > 1:

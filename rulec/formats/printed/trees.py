@@ -27,7 +27,7 @@ from rulec.formats.read.assembling import (
 )
 from rulec.formats.read.conforming import TRUE, one_of, opposite
 from rulec.spec.conditions import Compare, Condition, IsMissing
-from rulec.spec.model import DEFAULT_OUTPUT, Leaf, Spec
+from rulec.spec.model import DEFAULT_OUTPUT, Decision, Leaf
 from rulec.spec.types import Variable
 from rulec.support.errors import FormatError, OptionError
 
@@ -93,7 +93,7 @@ def read_export_text(
     feature_names: Sequence[str] | None = None,
     target: str = DEFAULT_OUTPUT,
     encoding: str | None = None,
-) -> Spec:
+) -> Decision:
     rows = [
         (number, found[1].count("|"), found[2])
         for number, line in numbered_lines(path, encoding)
@@ -147,7 +147,7 @@ def read_spark(
     feature_names: Sequence[str] | None = None,
     target: str = DEFAULT_OUTPUT,
     encoding: str | None = None,
-) -> Spec:
+) -> Decision:
     lines = numbered_lines(path, encoding)
     starts = [row for row, (_, line) in enumerate(lines) if re.match(r"\s*Tree [0-9]+", line)]
     trees = [lines[a:b] for a, b in zip(starts, [*starts[1:], None], strict=False)] or [lines]

@@ -16,7 +16,7 @@ from typing import TypeVar
 from rulec.language.resolve.literals import is_int64
 from rulec.spec.building import Branch, flatten
 from rulec.spec.conditions import Atom, Compare, Condition, IsMissing, Member, Within, atoms
-from rulec.spec.model import Assume, Keyword, Leaf, Node, Spec
+from rulec.spec.model import Assume, Decision, Keyword, Leaf, Node
 from rulec.spec.types import Kind, Type, Value, Variable
 from rulec.support.errors import FormatError, LimitError, OptionError
 from rulec.support.limits import MAX_DIGITS, MAX_INPUTS
@@ -151,7 +151,7 @@ def assemble(
     *,
     assumptions: Iterable[Condition] = (),
     notes: Iterable[str] = (),
-) -> Spec:
+) -> Decision:
     """A Spec with everything declared. A bare name takes the type that its uses imply.
 
     The notes, on what the source could not say exactly, become the opening comments.
@@ -166,14 +166,14 @@ def assemble(
         for atom in (atom for each in conditions if each for atom in atoms(each)):
             if atom.name in uses:
                 uses[atom.name].append(atom)
-    spec = Spec(
+    spec = Decision(
         tuple(_input(each, uses[each]) if isinstance(each, str) else each for each in inputs),
         tuple(
             _output(each, [node.leaf.values[position] for node in nodes if node.leaf])
             for position, each in enumerate(outputs)
         ),
         nodes,
-        assumed,
+        assumptions=assumed,
         inputs_declared=bool(inputs),
         header=tuple(notes),
     )

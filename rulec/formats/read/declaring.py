@@ -9,7 +9,7 @@ from typing import NamedTuple
 from rulec.data.convert.spelling import fold
 from rulec.formats.read.assembling import excerpt
 from rulec.language.parser import parse
-from rulec.spec.findings import SpecError
+from rulec.spec.diagnostics import SpecError
 from rulec.spec.printer import show_name
 from rulec.spec.types import Type, Variable
 from rulec.support.errors import FormatError, OptionError

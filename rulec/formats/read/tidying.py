@@ -19,13 +19,13 @@ from rulec.geometry.paths import Block
 from rulec.geometry.regions import EVERYWHERE, Box, Region, fold, tested_axes
 from rulec.spec.building import Branch, flatten
 from rulec.spec.conditions import Condition, IsMissing, all_of, any_of, atoms
-from rulec.spec.model import ROOT, Keyword, Leaf, Node, Spec
+from rulec.spec.model import ROOT, Decision, Keyword, Leaf, Node
 
 _Item = tuple[int, Region | None]  # a node of the draft, and what reaches it
 _FEW_BRANCHES = 200  # beyond this, sets of cells grow too ragged to subtract one by one
 
 
-def tidy(draft: Spec) -> tuple[Node, ...]:
+def tidy(draft: Decision) -> tuple[Node, ...]:
     """The draft's nodes, tidied. The reader's own branches are those with a comment."""
     if draft.nodes[0].keyword is Keyword.ALWAYS:
         return tuple(draft.nodes)
@@ -34,7 +34,7 @@ def tidy(draft: Spec) -> tuple[Node, ...]:
 
 
 class _Tidier:
-    def __init__(self, draft: Spec) -> None:
+    def __init__(self, draft: Decision) -> None:
         self.draft, self.nodes = draft, draft.nodes
         self.program = lower(draft)
         self.search = self.program.search()

@@ -17,7 +17,7 @@ from rulec.data.sources.text import read_text
 from rulec.formats.read.assembling import as_real, assemble
 from rulec.formats.read.declaring import Declarations
 from rulec.spec.building import Branch, flatten
-from rulec.spec.model import DEFAULT_OUTPUT, Keyword, Leaf, Spec
+from rulec.spec.model import DEFAULT_OUTPUT, Decision, Keyword, Leaf
 from rulec.spec.types import Kind, Variable
 from rulec.support.errors import FormatError, LimitError, OptionError, import_extra
 from rulec.support.limits import MAX_DEPTH
@@ -63,7 +63,7 @@ def read_sql(
     dialect: str | None = None,
     types: Iterable[str] = (),
     encoding: str | None = None,
-) -> Spec:
+) -> Decision:
     """Read a bare CASE, or the one that makes `column` in a query, view or UPDATE.
 
     Columns take their types from `types`, from a CREATE TABLE in the file, or from their use.
@@ -120,7 +120,7 @@ def _parse(text: str, grammar: Any) -> list[Expression]:
         raise FormatError("this cannot be read as SQL") from None  # sqlglot trips on some mistakes
 
 
-def _read(text: str, grammar: Any, column: str | None, declarations: Declarations) -> Spec:
+def _read(text: str, grammar: Any, column: str | None, declarations: Declarations) -> Decision:
     statements = _parse(text, grammar)
     output, case, casts = _pick(list(_cases(statements)), column)
     names = _column_names(case, grammar)

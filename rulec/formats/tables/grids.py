@@ -8,7 +8,7 @@ from rulec.formats.read.assembling import assemble
 from rulec.formats.read.declaring import Declarations
 from rulec.formats.tables.columns import Cell, read_outcomes, read_tests
 from rulec.formats.tables.sheets import NOTE_HEADING, Table
-from rulec.spec.model import ROOT, Keyword, Leaf, Node, Spec
+from rulec.spec.model import ROOT, Decision, Keyword, Leaf, Node
 from rulec.support.errors import FormatError
 
 _CORNER = re.compile(r"(.+?)\s*(?:\\|\s/\s|\sby\s|\svs\.?\s)\s*(.+)|([^/]+)/([^/]+)", re.S)
@@ -18,7 +18,7 @@ def band_columns(table: Table) -> list[int]:
     return [at for at, text in enumerate(table.header) if at and not NOTE_HEADING.fullmatch(text)]
 
 
-def read_grid(table: Table, declarations: Declarations, output: str, ordered: bool) -> Spec:
+def read_grid(table: Table, declarations: Declarations, output: str, ordered: bool) -> Decision:
     columns = band_columns(table)
     if not columns:
         raise FormatError("a grid needs a column of bands, and outcomes beside it")

@@ -24,8 +24,8 @@ from rulec.formats.tables.sheets import MARKED_OUTPUT, NOTE_HEADING, Table, find
 from rulec.formats.tables.writing import OTHERWISE
 from rulec.language.parser import parse_condition
 from rulec.spec.conditions import Condition
-from rulec.spec.findings import SpecError
-from rulec.spec.model import DEFAULT_OUTPUT, Leaf, Spec
+from rulec.spec.diagnostics import SpecError
+from rulec.spec.model import DEFAULT_OUTPUT, Decision, Leaf
 from rulec.spec.types import Type, Variable
 from rulec.support.errors import FormatError, OptionError
 from rulec.support.prose import listed
@@ -61,7 +61,7 @@ def read_rule_table(
     percent: str | None = None,
     types: Iterable[str] = (),
     **read: Unpack[ReadKeywords],
-) -> Spec:
+) -> Decision:
     """The spec of a decision table. Rules may not overlap, unless `hit_policy` is `first`."""
     chosen = {"hit_policy": hit_policy, "layout": layout, "percent": percent}
     for option, value in chosen.items():
@@ -176,7 +176,7 @@ def _read_rules(
     named_outputs: Sequence[str],
     hit_policy: str | None,
     notes: list[str],
-) -> Spec:
+) -> Decision:
     with at(f"row {table.line}"):
         headings = _headings(table, declarations, named_outputs, notes)
     tested, given, naming, noting, assuming = (
@@ -238,7 +238,7 @@ def _assumption(text: str, inputs: Sequence[Variable]) -> Condition:
     if not inputs:
         raise FormatError("there is an `assume`, but no input")
     try:
-        return parse_condition(text, Spec(tuple(inputs), (), ()))
+        return parse_condition(text, Decision(tuple(inputs), (), ()))
     except SpecError as error:
         raise FormatError(f"in `assume`, {error.findings[0].message}") from None
 

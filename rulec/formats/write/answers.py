@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rulec.geometry.thresholds import shortest_decimal
 from rulec.scoring.outcomes import Outcomes
-from rulec.spec.model import Spec
+from rulec.spec.model import Decision
 from rulec.spec.printer import show_value
 from rulec.spec.types import Kind, Type, Value
 from rulec.support.errors import OptionError
@@ -22,7 +22,7 @@ class Answer(NamedTuple):
     values: Mapping[int, Value | None]  # by the node of each leaf
 
 
-def answers(spec: Spec, output: str | None = None) -> list[Answer]:
+def answers(spec: Decision, output: str | None = None) -> list[Answer]:
     """Every output, or just what `output` names."""
     found = [
         Answer(each.name, each.type, {node: leaf.values[at] for node, leaf in spec.leaves.items()})
@@ -40,7 +40,7 @@ def answers(spec: Spec, output: str | None = None) -> list[Answer]:
     raise OptionError(f"there is no output {output!r}; pick {listed(choices, 12, last='or')}")
 
 
-def one_answer(spec: Spec, output: str | None) -> Answer:
+def one_answer(spec: Decision, output: str | None) -> Answer:
     """`answers`, for a format that holds a single value."""
     first, *others = found = answers(spec, output)
     if others:
@@ -49,11 +49,11 @@ def one_answer(spec: Spec, output: str | None) -> Answer:
     return first
 
 
-def leaf_names(spec: Spec) -> Answer:
+def leaf_names(spec: Decision) -> Answer:
     return Answer(LEAF, Type(Kind.CATEGORY), spec.leaf_names)
 
 
-def shares(spec: Spec, output: str | None = None) -> list[Answer]:
+def shares(spec: Decision, output: str | None = None) -> list[Answer]:
     """The share of each class, named as `rulec predict` names its column."""
     outcomes, found = Outcomes(spec), []
     for value, column in zip(outcomes.classes(output), outcomes.shares(output).T, strict=True):

@@ -17,13 +17,13 @@ from rulec.spec.model import (
     ROOT,
     Assume,
     Claim,
+    Decision,
     Example,
     Keyword,
     Learned,
     Monotone,
     Node,
     Require,
-    Spec,
     Statement,
 )
 from rulec.spec.types import Kind, Span, Variable
@@ -41,7 +41,7 @@ _FOLLOWERS = {
 Commented = TypeVar("Commented", bound=Statement)
 
 
-def resolve(syntax: Syntax, mistakes: Mistakes) -> Spec:
+def resolve(syntax: Syntax, mistakes: Mistakes) -> Decision:
     return _Resolver(syntax, mistakes).spec()
 
 
@@ -59,7 +59,7 @@ class _Resolver:
         self.leaves = LeafReader(self.outputs, mistakes)
         self.learned: Learned | None = None
 
-    def spec(self) -> Spec:
+    def spec(self) -> Decision:
         header = self._header()
         footer = self._attach_comments()
         others = [tree for _, tree in self.statements if tree.rule not in _BRANCH_RULES]
@@ -79,13 +79,13 @@ class _Resolver:
         for reader in (self.conditions, self.promises, self.leaves):
             reader.finish()
         self.mistakes.raise_any()
-        return Spec(
+        return Decision(
             self.inputs.variables() if self.inputs.declared else self.inputs.in_natural_order(),
             self.outputs.variables(),
             nodes,
-            assumptions,
-            claims,
-            self.learned,
+            assumptions=assumptions,
+            claims=claims,
+            learned=self.learned,
             inputs_declared=self.inputs.declared,
             outputs_declared=self.outputs.declared,
             header=header,

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from rulec.language.syntax.tokens import Token, Tree, span_of
-from rulec.spec.findings import Edit, Finding, Fix, Mark, SpecError
+from rulec.spec.diagnostics import SpecError
+from rulec.spec.findings import Edit, Finding, Fix, Mark
 from rulec.spec.model import Source
 from rulec.spec.types import Span
 

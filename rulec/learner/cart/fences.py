@@ -15,10 +15,10 @@ import numpy as np
 
 from rulec.learner.work import Flags, Floats
 from rulec.spec.conditions import IsMissing, atoms
-from rulec.spec.model import ROOT, Spec
+from rulec.spec.model import ROOT, Decision
 
 
-def fence_leaves(top: Spec, monotone: Collection[str], values: Floats, stays: Flags) -> Floats:
+def fence_leaves(top: Decision, monotone: Collection[str], values: Floats, stays: Flags) -> Floats:
     """Each leaf's floor and ceiling. One that stays needs no room, and NaN binds nothing."""
     fences = np.tile([-np.inf, np.inf], (len(values), 1))
     first = [0, *accumulate(node.leaf is not None for node in top.nodes)]

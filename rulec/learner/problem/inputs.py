@@ -11,6 +11,7 @@ import numpy as np
 
 from rulec.data.convert.columns import Column
 from rulec.data.convert.spelling import fold
+from rulec.data.inference import infer_column
 from rulec.data.table import Table
 from rulec.learner.problem.options import Options
 from rulec.learner.problem.response import own_name
@@ -52,7 +53,7 @@ def read_inputs(
         if name in known:
             inputs.columns.append(known[name])
             continue
-        column = _as_trained(table.infer(name), rows)
+        column = _as_trained(infer_column(table, name), rows)
         if (
             _is_id(column, rows, ID_LABELS if len(names) > 1 else SOLE_ID_LABELS)
             and options.inputs is None

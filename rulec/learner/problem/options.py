@@ -12,7 +12,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from rulec.data.options import ReadKeywords
-from rulec.spec.model import Learned, Spec
+from rulec.spec.model import Decision, Learned
 from rulec.spec.types import Value
 from rulec.support.errors import OptionError
 from rulec.support.prose import closest, listed
@@ -73,7 +73,7 @@ class Options:
     monotone: Mapping[str, int] = field(default_factory=dict)
     digits: int = 6
     unseen: str = "error"
-    start: Spec | str | os.PathLike[str] | None = None
+    start: Decision | str | os.PathLike[str] | None = None
 
     @classmethod
     def given(cls, keywords: Mapping[str, Any]) -> Options:
@@ -145,7 +145,7 @@ def checked(name: str, value: Any) -> Any:
         return number
     if name in ("inputs", "exclude"):
         return _words(name, value)
-    if name == "start" and not isinstance(value, (Spec, str, os.PathLike)):
+    if name == "start" and not isinstance(value, (Decision, str, os.PathLike)):
         raise OptionError(f"start must be a Spec or a path, not {type(value).__name__}")
     return _directions(value) if name == "monotone" else value
 

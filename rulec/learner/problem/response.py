@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulec.data.convert.columns import Column
+from rulec.data.inference import infer_column
 from rulec.data.table import Table, vector_table
 from rulec.learner.problem.options import LOSSES, Options, column_name
 from rulec.learner.rounding import as_decimal
@@ -140,9 +141,9 @@ def own_name(table: Table, name: str) -> str:
 
 def _read_target(source: Table, name: str, output: Type | None) -> Column:
     if output is None or output.is_number:
-        return source.infer(name)
+        return infer_column(source, name)
     if output.kind is Kind.CATEGORY:
-        return source.infer(name, as_labels=True)
+        return infer_column(source, name, as_labels=True)
     return source.column(name, output)
 
 

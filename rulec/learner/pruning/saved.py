@@ -25,7 +25,18 @@ from rulec.learner.pruning.path import MEASURES, Path, Subtree, weakest_links
 from rulec.learner.pruning.validation import Judge
 from rulec.learner.start import mention_broken_claims
 from rulec.learner.work import Ints
-from rulec.spec.model import ROOT, Keyword, Leaf, Node, Spec, Stats, require_spec
+from rulec.spec.model import (
+    ROOT,
+    Decision,
+    Keyword,
+    Leaf,
+    Node,
+    Spec,
+    Stats,
+    decision_of,
+    require_spec,
+)
+from rulec.spec.printer import is_stale
 from rulec.spec.types import Kind, Value
 from rulec.support.errors import OptionError
 from rulec.support.prose import counted
@@ -35,6 +46,7 @@ logger = logging.getLogger("rulec")
 
 def pruning_path(spec: Spec, *, prune_by: str | None = None) -> list[Subtree]:
     """The nested subtrees that cost-complexity pruning gives, smallest first."""
+    spec = decision_of(spec)
     return SavedTree(spec, prune_by).table()
 
 
@@ -46,6 +58,7 @@ def prune(
     prune_by: str | None = None,
 ) -> Spec:
     """The largest subtree on the pruning path with at most so many leaves, or the best at α."""
+    spec = decision_of(spec)
     if (leaves is None) == (alpha is None):
         raise OptionError("say how far to prune: give either leaves or alpha")
     saved = SavedTree(spec, prune_by)
@@ -67,11 +80,11 @@ def prune(
 
 
 class SavedTree:
-    def __init__(self, spec: Spec, prune_by: str | None = None) -> None:
+    def __init__(self, spec: Decision, prune_by: str | None = None) -> None:
         require_spec(spec)
         if len(spec.outputs) > 1:
             raise OptionError("only a tree with one output can be pruned")
-        if spec.stale:
+        if is_stale(spec):
             logger.warning("warning: the splits were edited after learning; run rulec refit first")
         self.spec, self.leaves = spec, list(spec.leaves.values())
         self.options = Options.recorded(spec.learned, prune_by=prune_by)
@@ -141,7 +154,7 @@ class SavedTree:
             logger.warning("warning: the losses leave out the spread within leaves that have no sd")
         return self.path.table(weight)
 
-    def subtree(self, position: int) -> Spec:
+    def subtree(self, position: int) -> Decision:
         is_gone = np.zeros(len(self.parent) + 1, np.bool_)
         is_gone[self.free] = self.path.node_alphas <= self.path.alphas[position]
         tops = np.flatnonzero(is_gone[:-1] & ~is_gone[self.parent] & (self.right > 0))
@@ -155,7 +168,7 @@ class SavedTree:
         size = counted(int(self.path.leaves[position]), "leaf", "leaves")
         note = f"Then cut back from {len(self.leaves):,} to {size}, on {MEASURES[self.measure]}."
         learned = spec.learned
-        if learned and not spec.stale:
+        if learned and not is_stale(spec):
             learned = replace(learned, splits=None)
         pruned = replace(
             spec, nodes=_cut_back(spec, merged), learned=learned, header=(*spec.header, note)
@@ -177,7 +190,7 @@ def _case_weight(leaf: Leaf) -> float:
     return float(_extra(leaf).get("weight", leaf.stats.n if leaf.stats else None) or 0)
 
 
-def _stand_ins(spec: Spec, options: Options) -> tuple[Response, Ints]:
+def _stand_ins(spec: Decision, options: Options) -> tuple[Response, Ints]:
     """Rows with the statistics of the leaves, and where each leaf's begin."""
     (output,) = spec.outputs
     leaves = spec.leaves.values()
@@ -243,7 +256,7 @@ def _merged(estimated: Leaf, parts: list[Leaf]) -> Leaf:
     return replace(estimated, stats=replace(stats, n=n, sd=sd, extra=tuple(extra.items())))
 
 
-def _cut_back(spec: Spec, merged: dict[tuple[int, int], Leaf]) -> tuple[Node, ...]:
+def _cut_back(spec: Decision, merged: dict[tuple[int, int], Leaf]) -> tuple[Node, ...]:
     """`merged` gives the leaf that replaces a block's branches from a given one on."""
     if (ROOT, 0) in merged:
         return (Node(ROOT, Keyword.ALWAYS, None, merged[ROOT, 0]),)

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulec.data.convert.columns import Column
+from rulec.data.inference import infer_column
 from rulec.data.table import Table
 from rulec.learner.cart.growing import grow
 from rulec.learner.cart.measures import Groups, brier_losses, losses, outcomes
@@ -40,7 +41,7 @@ def draw_folds(table: Table, response: Response, rows: Ints, options: Options) -
     """The fold of each of these rows. Each class is dealt out evenly."""
     if options.fold_column is not None:
         source, name = column_source(table, options.fold_column, "fold", "fold_column")
-        column = source.infer(name)
+        column = infer_column(source, name)
         if (blank := column.blanks()[rows]).any():
             raise DataError(f"{source.describe(name, rows[blank.argmax()])}, but it needs a fold")
         names, folds = np.unique(column.values[rows], return_inverse=True)

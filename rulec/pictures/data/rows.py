@@ -14,7 +14,7 @@ from rulec.geometry.lowering import Program
 from rulec.geometry.regions import Box
 from rulec.scoring.rows.inputs import read_column, value_of
 from rulec.scoring.scorer import scorer_of
-from rulec.spec.model import Spec
+from rulec.spec.model import Decision
 from rulec.spec.printer import show_type
 from rulec.spec.types import Value
 from rulec.support.errors import OptionError
@@ -67,12 +67,12 @@ def typical_value(table: Table | None, axis: Axis) -> list[Value | None]:
     return [value_of(column, held)] if np.isfinite(held) else []
 
 
-def read_rows(spec: Spec, data: Any, options: ReadOptions, *also: Any) -> Table:
+def read_rows(spec: Decision, data: Any, options: ReadOptions, *also: Any) -> Table:
     """`also` may name further columns to read; a target given as values is passed over."""
     names = [name for name in also if isinstance(name, str)]
     return scorer_of(spec).read(data, options, also=names)
 
 
-def leaves_of(spec: Spec, table: Table) -> Any:
+def leaves_of(spec: Decision, table: Table) -> Any:
     """Each row's leaf, by its position; negative where the row gets no answer."""
     return scorer_of(spec).place(table, once=True).leaves

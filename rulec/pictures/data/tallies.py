@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from rulec.pictures.data.targets import Targets
 from rulec.pictures.draw.palette import Palette
 from rulec.pictures.draw.phrases import percent
-from rulec.spec.model import ROOT, Leaf, Spec
+from rulec.spec.model import ROOT, Decision, Leaf
 from rulec.spec.types import Value
 
 
@@ -23,7 +23,7 @@ def trained_rows(leaf: Leaf) -> float | None:
     return float(sum(rows for _, rows in stats.counts) if stats.n is None else stats.n)
 
 
-def subtree_stop(spec: Spec, node: int) -> int:
+def subtree_stop(spec: Decision, node: int) -> int:
     """The node after the last one beneath this."""
     while node in spec.blocks:
         node = spec.blocks[node][-1]
@@ -33,7 +33,7 @@ def subtree_stop(spec: Spec, node: int) -> int:
 class Tally:
     """Running totals over the nodes, so that any stretch of them is summed at once."""
 
-    def __init__(self, spec: Spec, counts: Sequence[int] | None = None) -> None:
+    def __init__(self, spec: Decision, counts: Sequence[int] | None = None) -> None:
         """`counts` has a number for each leaf, to stand in for the spec's own statistics."""
         found = [trained_rows(leaf) for leaf in spec.leaves.values()] if counts is None else counts
         self.of_leaf = dict(zip(spec.leaves, found, strict=True))
@@ -45,7 +45,7 @@ class Tally:
         self.means: dict[int, float] = {}  # of the target, by leaf
 
     @classmethod
-    def of_rows(cls, spec: Spec, leaves: NDArray[np.int64]) -> Tally:
+    def of_rows(cls, spec: Decision, leaves: NDArray[np.int64]) -> Tally:
         """`leaves` has each row's leaf by its position, or a negative number for no answer."""
         return cls(spec, np.bincount(leaves[leaves >= 0], minlength=len(spec.leaves)).tolist())
 

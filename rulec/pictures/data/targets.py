@@ -12,7 +12,7 @@ from rulec.data.table import Table, vector_table
 from rulec.pictures.draw.palette import Palette
 from rulec.pictures.draw.rulers import Floats
 from rulec.scoring.rows.inputs import value_of
-from rulec.spec.model import Spec
+from rulec.spec.model import Decision
 from rulec.spec.types import Kind, Type
 from rulec.support.errors import DataError, OptionError
 
@@ -27,7 +27,7 @@ def require_data(data: Any, target: Any) -> None:
         raise OptionError("a target needs data")
 
 
-def default_target(spec: Spec, table: Table, palette: Palette) -> str | None:
+def default_target(spec: Decision, table: Table, palette: Palette) -> str | None:
     """The learned target or else the output's namesake, if the data has it in a fitting form."""
     name = _recorded(spec, table, "target") or palette.name
     if table.find(name) is None:
@@ -40,7 +40,7 @@ def default_target(spec: Spec, table: Table, palette: Palette) -> str | None:
     return name
 
 
-def read_targets(spec: Spec, table: Table, target: Any, palette: Palette) -> Targets | None:
+def read_targets(spec: Decision, table: Table, target: Any, palette: Palette) -> Targets | None:
     """`target` is a column's name, the values themselves, or None for the default if any."""
     if target is None and (target := default_target(spec, table, palette)) is None:
         return None
@@ -57,20 +57,20 @@ def read_targets(spec: Spec, table: Table, target: Any, palette: Palette) -> Tar
     return Targets(values, weights)
 
 
-def _recorded(spec: Spec, table: Table, role: str) -> str | None:
+def _recorded(spec: Decision, table: Table, role: str) -> str | None:
     """The column that the spec was learned with in some role, if the data has it."""
     name = dict(spec.learned.options).get(role) if spec.learned else None
     return name if isinstance(name, str) and table.find(name) is not None else None
 
 
-def _amounts(spec: Spec, table: Table, role: str) -> Floats:
+def _amounts(spec: Decision, table: Table, role: str) -> Floats:
     if (name := _recorded(spec, table, role)) is None:
         return np.ones(len(table))
     amounts = table.column(name, Type(Kind.REAL)).values
     return np.where(np.isfinite(amounts) & (amounts > 0), amounts, 0.0)
 
 
-def _column(spec: Spec, table: Table, target: Any, palette: Palette) -> Column:
+def _column(spec: Decision, table: Table, target: Any, palette: Palette) -> Column:
     if not isinstance(target, str):
         rows, table, target = len(table), vector_table("target", target), "target"
         if len(table) != rows:

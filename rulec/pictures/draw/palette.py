@@ -18,7 +18,7 @@ from matplotlib.colors import ListedColormap, Normalize, to_hex, to_rgb, to_rgba
 from numpy.typing import NDArray
 
 from rulec.pictures.draw.lettering import INK
-from rulec.spec.model import Spec
+from rulec.spec.model import Decision
 from rulec.spec.types import Kind, Value
 from rulec.support.errors import OptionError
 from rulec.support.prose import listed
@@ -54,7 +54,7 @@ def ink_on(colour: str) -> str:
 class Palette:
     """The colours of one output, shared by all of `specs`."""
 
-    def __init__(self, specs: Sequence[Spec], output: str | None, target: Any = None) -> None:
+    def __init__(self, specs: Sequence[Decision], output: str | None, target: Any = None) -> None:
         """The output is by default the one that has the target's name, or else the first."""
         names = [each.name for each in specs[0].outputs]
         if output is not None and output not in names:
@@ -90,7 +90,7 @@ class Palette:
         exposure = dict(learned.options).get("exposure") if learned else None
         self.title = f"{self.name} per unit of {exposure}" if exposure else self.name
 
-    def outcome(self, spec: Spec, node: int) -> Value | None:
+    def outcome(self, spec: Decision, node: int) -> Value | None:
         position = self._positions.get(id(spec))
         return None if position is None else spec.leaves[node].values[position]
 

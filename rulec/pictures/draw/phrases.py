@@ -6,7 +6,7 @@ import re
 from decimal import Decimal
 
 from rulec.spec.conditions import Compare, Condition, IsMissing, Member, Not, Or, Within
-from rulec.spec.model import Leaf, Spec
+from rulec.spec.model import Decision, Leaf
 from rulec.spec.printer import show_condition, show_value
 from rulec.spec.types import Value
 from rulec.support.prose import listed
@@ -53,7 +53,7 @@ def brief(value: Value | None) -> str:
     return text
 
 
-def outcome_words(spec: Spec, leaf: Leaf) -> list[str]:
+def outcome_words(spec: Decision, leaf: Leaf) -> list[str]:
     if len(leaf.values) == 1:
         return [brief(leaf.values[0])]
     pairs = zip(spec.outputs, leaf.values, strict=True)

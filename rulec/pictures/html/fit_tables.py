@@ -17,7 +17,7 @@ from rulec.pictures.draw.palette import Palette
 from rulec.pictures.draw.phrases import percent
 from rulec.pictures.html.fragments import left_out
 from rulec.pictures.html.markup import Content, Figure, row, table, tag
-from rulec.spec.model import Spec
+from rulec.spec.model import Decision
 from rulec.spec.printer import show_value
 from rulec.support.errors import DataError
 from rulec.support.prose import counted
@@ -37,7 +37,7 @@ def _figure(number: float | None, digits: int = 5) -> Figure:
 
 class Measured:
     def __init__(
-        self, spec: Spec, table: Table, target: Any, palette: Palette, show_rows: bool
+        self, spec: Decision, table: Table, target: Any, palette: Palette, show_rows: bool
     ) -> None:
         self._spec, self.table = spec, table
         self._fewest = 1 if show_rows else 2
@@ -121,7 +121,7 @@ class Measured:
             return tag("p.note", "A leaf with one row has no fit here, as it would be that row's.")
         return None
 
-    def swaps(self, old: Spec, diff: Diff) -> tuple[list[int], Content]:
+    def swaps(self, old: Decision, diff: Diff) -> tuple[list[int], Content]:
         """The rows in each change, and a table of the rows by old and new outcome."""
         found = swap_sets(old, self._spec, self.table, self.target, diff=diff)
         swaps = sorted(found.swaps, key=lambda swap: (swap.old == swap.new, -swap.rows))

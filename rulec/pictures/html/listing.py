@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from rulec.pictures.html.fragments import code_line
 from rulec.pictures.html.markup import Content, Html, tag
-from rulec.spec.model import Spec
+from rulec.spec.model import Decision
 from rulec.verifier.check.report import Report
 
 _MOST_LINES = 12_000  # the rest is plain text, which a browser holds much more cheaply
@@ -16,7 +16,7 @@ def link_to(line: int, words: str) -> Content:
     return tag("a", words, href=f"#line-{line}") if line <= _MOST_LINES else words
 
 
-def _stretches(spec: Spec) -> dict[int, str]:
+def _stretches(spec: Decision) -> dict[int, str]:
     """For each line of a branch, the nodes that are that branch and all beneath it."""
     found: dict[int, str] = {}
     stops: dict[int, int] = {}

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import singledispatch
+
 from rulec.pictures.html import fragments
 from rulec.pictures.html.markup import Content, asset, tag
 from rulec.spec.model import Spec
@@ -17,14 +19,21 @@ def _framed(*content: Content) -> str:
     return str(tag("div.rulec.output", tag("style", asset("fragments.css")), content))
 
 
-def spec_html(spec: Spec) -> str:
+@singledispatch
+def html_of(result: object) -> str:
+    raise NotImplementedError(type(result))
+
+
+@html_of.register
+def _spec_html(spec: Spec) -> str:
     lines = str(spec).rstrip("\n").split("\n")
     shown = [fragments.code_line(*each) for each in enumerate(lines[:_MOST_LINES], 1)]
     rest = fragments.left_out(len(shown), len(lines), "lines", "print(spec) gives them all")
     return _framed(tag("div.code", shown), rest)
 
 
-def check_html(report: Report) -> str:
+@html_of.register
+def _check_html(report: Report) -> str:
     lines = str(report.spec).split("\n")
     shown = fragments.worst_first(report.findings, _MOST_FINDINGS)
     return _framed(
@@ -35,5 +44,6 @@ def check_html(report: Report) -> str:
     )
 
 
-def diff_html(diff: Diff) -> str:
+@html_of.register
+def _diff_html(diff: Diff) -> str:
     return _framed(fragments.changes(diff, _MOST_CHANGES))

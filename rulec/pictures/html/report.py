@@ -25,7 +25,7 @@ from rulec.pictures.regions.plotting import Choice, checked_scene, diff_scene, f
 from rulec.pictures.regions.scene import Scene
 from rulec.pictures.regions.slices import NothingToDraw
 from rulec.pictures.tree.plotting import SHOWN_DEPTH, SHOWN_LEAVES, Diagram
-from rulec.spec.model import Assume, Spec
+from rulec.spec.model import Assume, Decision, Spec, decision_of
 from rulec.support.collector import paused
 from rulec.support.errors import LimitError, UndecidedError
 from rulec.verifier.check.checking import check
@@ -61,6 +61,7 @@ def report(
     an older spec. Unless `show_rows`, the pictures count the data in bins and a leaf with one row
     has no fit. `x`, `y`, `at` and `output` are those of `plot_regions`.
     """
+    spec = decision_of(spec)
     require_data(data, target)
     options = read_options(read)
     checked = check(spec, max_steps=max_steps)
@@ -77,7 +78,7 @@ def report(
         page.add("findings", page.findings())
         page.add("claims", page.claims())
         if against is not None:
-            page.add("changes", page.changes(against, measured, max_steps))
+            page.add("changes", page.changes(decision_of(against), measured, max_steps))
         # A tree that must be folded anyway is folded to the width of the page.
         depth = _FOLDED_DEPTH if len(spec.leaves) > SHOWN_LEAVES else SHOWN_DEPTH
         tally = measured.tally if measured else Tally(checked.spec)
@@ -135,7 +136,7 @@ class _Page:
         return table(["verdict", "line", "claim"], body) if body else None
 
     def changes(
-        self, old: Spec, measured: Measured | None, max_steps: int | None
+        self, old: Decision, measured: Measured | None, max_steps: int | None
     ) -> Iterator[Content]:
         yield tag("p", f"Against {_name_of(old, 'the earlier spec')}.")
         try:
@@ -205,7 +206,7 @@ class _Page:
         return f"<!doctype html>\n{tag('html', head, body, lang='en')}\n"
 
 
-def _name_of(spec: Spec, otherwise: str) -> str:
+def _name_of(spec: Decision, otherwise: str) -> str:
     """A file's name without its folders, which are no business of the reader's."""
     source = spec.source
     return PurePath(source.file).name if source and not source.file.startswith("<") else otherwise

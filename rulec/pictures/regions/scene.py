@@ -20,7 +20,7 @@ from rulec.pictures.regions.plane import Plane, swatch
 from rulec.pictures.regions.scatter import Scatter, class_keys
 from rulec.pictures.regions.slices import Area, Slice
 from rulec.pictures.regions.staircase import draw_steps, height_of, outcome_ruler
-from rulec.spec.model import Spec
+from rulec.spec.model import Decision
 from rulec.spec.printer import show_assignments
 
 _WIDTH, _HEIGHT = 7.6, 5.2  # inches
@@ -37,7 +37,7 @@ class Scene:
     marked: list[Area]
     scatter: Scatter | None = None
     notes: list[str] = field(default_factory=list)
-    before: tuple[Spec, list[Area]] | None = None  # the old spec and its leaves, in a diff
+    before: tuple[Decision, list[Area]] | None = None  # the old spec and its leaves, in a diff
     spacing: str | None = None
     binned: bool = False
     is_panel: bool = False  # one of several, which share a legend
@@ -103,7 +103,7 @@ class Scene:
         step = 10 ** np.floor(np.log10(max(high - low or abs(low), 1e-200))) / 2
         return np.array([np.floor(low / step) * step, np.ceil(high / step) * step])
 
-    def _steps(self, spec: Spec, leaves: list[Area]) -> list[tuple[Area, float]]:
+    def _steps(self, spec: Decision, leaves: list[Area]) -> list[tuple[Area, float]]:
         found = ((area, height_of(self.palette, spec, area)) for area in leaves)
         return [(area, height) for area, height in found if height is not None]
 

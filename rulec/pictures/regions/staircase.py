@@ -21,7 +21,7 @@ from rulec.pictures.draw.rulers import (
     round_ticks,
 )
 from rulec.pictures.regions.slices import Area
-from rulec.spec.model import Spec
+from rulec.spec.model import Decision
 from rulec.spec.types import Kind
 
 _MOST_ENDS = 60  # more dots would hide the steps
@@ -42,7 +42,7 @@ def outcome_ruler(palette: Palette, heights: list[float], observed: Floats) -> R
     return Ruler(palette.title, low, high, round_ticks(low, high, kind))
 
 
-def height_of(palette: Palette, spec: Spec, area: Area) -> float | None:
+def height_of(palette: Palette, spec: Decision, area: Area) -> float | None:
     value = palette.outcome(spec, area.number)
     if palette.is_numeric and isinstance(value, Decimal):
         return as_float(value)

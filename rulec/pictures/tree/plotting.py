@@ -30,7 +30,7 @@ from rulec.pictures.draw.palette import FAULT_COLOURS, HATCHES, Palette, ink_on
 from rulec.pictures.draw.phrases import brief, outcome_words, percent, word
 from rulec.pictures.tree.layout import SMALL, Face, Layout, Rectangle
 from rulec.pictures.tree.sketch import Sketch, Twig
-from rulec.spec.model import ROOT, Spec
+from rulec.spec.model import ROOT, Decision, Spec, decision_of
 from rulec.spec.types import Value
 from rulec.support.collector import paused
 from rulec.support.errors import OptionError
@@ -64,6 +64,7 @@ def plot_tree(
     `max_depth` is folded; `from_line` draws from the branch on that line to the end of its block.
     `direction` is "down" or "right"; by default a tree grows down if it fits a page.
     """
+    spec = decision_of(spec)
     require_data(data, target)
     program, options = lower(spec), read_options(read)
     palette = Palette([spec], output, target)
@@ -80,7 +81,7 @@ def plot_tree(
     return Diagram(spec, palette, tally, lit, first, max_leaves, max_depth).draw(ax, direction)
 
 
-def _tally_of(spec: Spec, table: Table, target: Any, palette: Palette) -> Tally:
+def _tally_of(spec: Decision, table: Table, target: Any, palette: Palette) -> Tally:
     leaves = leaves_of(spec, table)
     if refused := int((leaves < 0).sum()):
         message = "not counted: %s with no answer"
@@ -91,7 +92,7 @@ def _tally_of(spec: Spec, table: Table, target: Any, palette: Palette) -> Tally:
     return tally
 
 
-def _branch_at(spec: Spec, line: int) -> int:
+def _branch_at(spec: Decision, line: int) -> int:
     for index, node in enumerate(located(spec).nodes):
         if node.span and node.span.line == line:
             return index
@@ -113,7 +114,7 @@ def _path_of(program: Program, row: Mapping[str, Any] | None, options: ReadOptio
 class Diagram:
     def __init__(
         self,
-        spec: Spec,
+        spec: Decision,
         palette: Palette,
         tally: Tally,
         lit: Iterable[int] = (),

@@ -18,7 +18,7 @@ from rulec.geometry.lowering import Program, lower
 from rulec.geometry.regions import Region, fold
 from rulec.scoring.rows.inputs import Inputs
 from rulec.scoring.rows.refusals import AGAINST_ASSUME, GAP, OUTSIDE_TYPE, OVERLAP
-from rulec.spec.model import ROOT, Keyword, Spec
+from rulec.spec.model import ROOT, Decision, Keyword
 
 CellColumns = Mapping[int, Array]  # by axis number, the cell of each row
 _FEW_BRANCHES = 16
@@ -128,7 +128,7 @@ def cell_numbers(program: Program, table: Table) -> dict[int, Array]:
     return Inputs(program, table).valid_cells()
 
 
-def members(spec: Spec, table: Table) -> dict[int, Array]:
+def members(spec: Decision, table: Table) -> dict[int, Array]:
     """The rows of each leaf, by node. A row in a gap is in none, and in an overlap in several."""
     program, rows = lower(spec), np.arange(len(table))
     columns = cell_numbers(program, table)

@@ -20,7 +20,7 @@ from rulec.geometry.paths import Block
 from rulec.geometry.regions import Region
 from rulec.language.locating import located
 from rulec.spec.findings import Mark
-from rulec.spec.model import ROOT, Claim, Spec
+from rulec.spec.model import ROOT, Claim, Spec, decision_of
 from rulec.support.collector import paused
 from rulec.support.errors import UndecidedError
 from rulec.verifier.check.claims import check_claim
@@ -34,6 +34,7 @@ from rulec.verifier.check.report import Report
 
 def check(spec: Spec, *, max_steps: int | None = None, strict: bool = False) -> Report:
     """Look for dead branches, gaps, overlaps and false claims. `strict` makes warnings errors."""
+    spec = decision_of(spec)
     with paused():
         return _Walk(Inquiry(located(spec), max_steps, strict)).run()
 

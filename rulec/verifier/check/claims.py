@@ -14,7 +14,15 @@ from rulec.geometry.search import Search
 from rulec.geometry.witnesses import as_datum
 from rulec.spec.conditions import Compare, Constant, atoms
 from rulec.spec.findings import Mark
-from rulec.spec.model import ROOT, Claim, Example, Leaf, Monotone, Require, Spec
+from rulec.spec.model import (
+    ROOT,
+    Claim,
+    Decision,
+    Example,
+    Leaf,
+    Monotone,
+    Require,
+)
 from rulec.spec.printer import show_name, show_outcome, show_value
 from rulec.spec.types import Value
 from rulec.support.prose import closest, counted
@@ -88,12 +96,12 @@ def _labels_are_known(inquiry: Inquiry, claim: Require) -> bool:
     return True
 
 
-def _example_test(spec: Spec, claim: Example) -> Callable[[Leaf], bool]:
+def _example_test(spec: Decision, claim: Example) -> Callable[[Leaf], bool]:
     position = {each.name: at for at, each in enumerate(spec.outputs)}
     return lambda leaf: all(leaf.values[position[name]] == value for name, value in claim.outputs)
 
 
-def _require_test(spec: Spec, claim: Require) -> Callable[[Leaf], bool]:
+def _require_test(spec: Decision, claim: Require) -> Callable[[Leaf], bool]:
     """Outputs get axes too, so that a condition means on them just what it means on inputs."""
     outputs = [
         replace(each, type=replace(each.type, missing=True, bounds=None)) for each in spec.outputs

@@ -15,7 +15,7 @@ from rulec.geometry.search import Search
 from rulec.geometry.witnesses import Witnesses
 from rulec.spec.conditions import Condition, all_of, any_of
 from rulec.spec.findings import Finding, Mark, Severity
-from rulec.spec.model import Spec
+from rulec.spec.model import Decision
 from rulec.spec.printer import show_condition
 from rulec.spec.types import Span
 from rulec.verifier.check.report import Fault
@@ -27,7 +27,7 @@ _HEADLINE_WIDTH = 90
 
 
 class Inquiry:
-    def __init__(self, spec: Spec, max_steps: int | None, strict: bool) -> None:
+    def __init__(self, spec: Decision, max_steps: int | None, strict: bool) -> None:
         assert spec.source is not None
         self.spec = spec
         self.source = spec.source

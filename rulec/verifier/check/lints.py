@@ -12,7 +12,7 @@ from rulec.geometry.regions import EVERYWHERE, Region, outside
 from rulec.spec.conditions import And, Compare, Condition, IsMissing, Not, Or, atoms, conjuncts
 from rulec.spec.findings import Mark
 from rulec.spec.model import ROOT
-from rulec.spec.printer import show_name
+from rulec.spec.printer import is_stale, show_name
 from rulec.verifier.check.inquiry import Inquiry, brief, span_of
 from rulec.verifier.check.slivers import report_slivers
 
@@ -26,7 +26,7 @@ class Lints:
 
     def stale(self) -> None:
         learned = self.inquiry.spec.learned
-        if self.inquiry.spec.stale:
+        if is_stale(self.inquiry.spec):
             self.inquiry.add(
                 "stale",
                 "the splits were edited after the statistics were learned",

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from rulec.geometry.regions import Region
 from rulec.spec.diagnostics import render_findings
 from rulec.spec.findings import Finding
-from rulec.spec.model import ROOT, Claim, Keyword, Spec
+from rulec.spec.model import ROOT, Claim, Decision, Keyword
+from rulec.support import hooks
 from rulec.support.errors import NoAnswerError, UndecidedError
 from rulec.support.prose import counted, listed
 
@@ -28,7 +29,7 @@ class Shape(NamedTuple):
     depth: int
 
 
-def shape(spec: Spec) -> Shape:
+def shape(spec: Decision) -> Shape:
     """A `when` block is one split; in an `if` block each `elif` is a further, deeper one."""
     depth = {ROOT: 0}
     splits = 0
@@ -43,7 +44,7 @@ def shape(spec: Spec) -> Shape:
 
 @dataclass(frozen=True)
 class Report:
-    spec: Spec  # with its source, which the findings point into
+    spec: Decision  # with its source, which the findings point into
     findings: list[Finding]  # in file order
     faults: list[Fault] = field(repr=False)
     proved: list[Claim] = field(repr=False)
@@ -117,9 +118,7 @@ class Report:
         return f"<Report: {self.summary}>"
 
     def _repr_html_(self) -> str:
-        from rulec.pictures.html.notebook import check_html
-
-        return check_html(self)
+        return hooks.html(self)
 
     def as_json(self) -> dict[str, Any]:
         findings = [finding.as_json() for finding in self.findings]

@@ -19,7 +19,7 @@ from rulec.geometry.cells import Cells, join, members, minus, runs
 from rulec.geometry.lowering import Program, lower
 from rulec.geometry.regions import Box, Region
 from rulec.spec.conditions import Atom, Compare, Condition, Member, Within, atoms
-from rulec.spec.model import Spec
+from rulec.spec.model import Decision
 from rulec.spec.printer import show_name, show_type
 from rulec.spec.types import Interval, Kind, Type, Value, Variable
 from rulec.support.errors import OptionError
@@ -28,7 +28,7 @@ from rulec.support.errors import OptionError
 class Alignment:
     """`programs` and `domains` are the old spec's, then the new one's."""
 
-    def __init__(self, old: Spec, new: Spec) -> None:
+    def __init__(self, old: Decision, new: Decision) -> None:
         specs = old, new
         declared = [{each.name: each.type for each in spec.inputs} for spec in specs]
         names = declared[0] | declared[1]
@@ -141,16 +141,16 @@ class _View(Axis):
         return self._shared.cells(Compare(own.name, ">" if cut.inclusive else ">=", cut.value))
 
 
-def _conditions(spec: Spec) -> Iterator[Condition]:
+def _conditions(spec: Decision) -> Iterator[Condition]:
     yield from (node.condition for node in spec.nodes if node.condition is not None)
     yield from (each.condition for each in spec.assumptions)
 
 
-def _tested_names(spec: Spec) -> set[str]:
+def _tested_names(spec: Decision) -> set[str]:
     return {atom.name for condition in _conditions(spec) for atom in atoms(condition)}
 
 
-def _own_axis(spec: Spec, name: str) -> Axis:
+def _own_axis(spec: Decision, name: str) -> Axis:
     program = lower(spec)
     return program.axes[program.index[name]]
 

@@ -25,7 +25,7 @@ from rulec.geometry.witnesses import Witnesses, as_datum, pick_value
 from rulec.language.locating import located
 from rulec.spec.conditions import Compare, all_of
 from rulec.spec.findings import Datum
-from rulec.spec.model import Leaf, Spec
+from rulec.spec.model import Decision, Leaf, Spec, decision_of
 from rulec.spec.printer import show_condition, show_name, show_type
 from rulec.spec.types import Kind, Value
 from rulec.support.collector import paused
@@ -66,9 +66,7 @@ def diff(
     Numbers that moved by no more than `tolerance` count as the same. With `proba`, the leaves'
     class shares are compared too. Past the work limit it raises `UndecidedError`.
     """
-    for spec in old, new:
-        if not isinstance(spec, Spec):
-            lower(spec)  # says how to get one
+    old, new = decision_of(old), decision_of(new)
     is_number = isinstance(tolerance, Real | Decimal) and not isinstance(tolerance, bool)
     if not is_number or not 0 <= float(tolerance) < float("inf"):
         raise OptionError(f"tolerance must be a number, zero or more, not {tolerance!r}")
@@ -78,7 +76,7 @@ def diff(
     return Diff(changes, tuple(_notes(old, new, tolerance)), comparison.alignment.programs)
 
 
-def _notes(old: Spec, new: Spec, tolerance: float) -> Iterator[str]:
+def _notes(old: Decision, new: Decision, tolerance: float) -> Iterator[str]:
     before, after = ([show_name(each.name) for each in spec.outputs] for spec in (old, new))
     if set(before) != set(after):
         yield f"the outputs differ: {listed(before)} became {listed(after)}"
@@ -94,7 +92,7 @@ def _notes(old: Spec, new: Spec, tolerance: float) -> Iterator[str]:
         yield f"numbers that moved by {tolerance} or less count as the same"
 
 
-def _result(spec: Spec, leaf: Leaf, proba: bool) -> _Result:
+def _result(spec: Decision, leaf: Leaf, proba: bool) -> _Result:
     first = type(leaf.values[0]), leaf.values[0]
     if len(leaf.values) == 1:
         values: tuple[tuple[str, _Tagged], ...] = (("", first),)
@@ -111,7 +109,7 @@ def _result(spec: Spec, leaf: Leaf, proba: bool) -> _Result:
 
 class _Comparison:
     def __init__(
-        self, old: Spec, new: Spec, tolerance: Fraction, proba: bool, max_steps: int | None
+        self, old: Decision, new: Decision, tolerance: Fraction, proba: bool, max_steps: int | None
     ) -> None:
         self.specs, self.tolerance = (old, new), tolerance
         self.alignment = Alignment(old, new)
@@ -246,7 +244,7 @@ class _Comparison:
         return {as_datum(label): float(share) for (_, label), share in in_order}
 
     @cached_property
-    def _located(self) -> list[Spec]:
+    def _located(self) -> list[Decision]:
         return [located(spec) for spec in self.specs]
 
     def _lines(self, side: int, pieces: Sequence[_Piece]) -> tuple[int, ...]:

@@ -11,7 +11,8 @@ from typing import NamedTuple
 from rulec.geometry.lowering import conditions_of
 from rulec.geometry.regions import Region, outside
 from rulec.spec.conditions import Condition, atoms
-from rulec.spec.model import ROOT, Keyword, Leaf, Node, Spec, Stats
+from rulec.spec.model import ROOT, Decision, Keyword, Leaf, Node, Stats
+from rulec.spec.printer import is_stale
 from rulec.verifier.simplify.drafts import LONG_BLOCK, Tidier
 from rulec.verifier.simplify.outline import Arm, Fork, Subtree, Tip, spliced
 from rulec.verifier.simplify.phrasing import spell_out, spelled
@@ -103,7 +104,7 @@ class Rewriter:
                 if names and (condition := lines[at].condition):
                     lines[at] = lines[at]._replace(condition=spell_out(condition, names))
 
-    def spec(self) -> Spec:
+    def spec(self) -> Decision:
         original = self.original
         tips = {
             at: tip
@@ -117,7 +118,7 @@ class Rewriter:
         ]
         self._pass_on_comments(nodes)
         learned = original.learned
-        if learned is not None and not original.stale:
+        if learned is not None and not is_stale(original):
             learned = replace(learned, splits=None)  # the statistics hold for the new splits too
         spec = replace(original, nodes=tuple(nodes), learned=learned)
         # What was inferred must be declared once the text no longer implies it.
@@ -188,5 +189,5 @@ def _joined_name(names: Sequence[str | None]) -> str | None:
     return "_or_".join(given + ["other"] * (len(given) < len(names)))
 
 
-def _value_types(spec: Spec) -> set[tuple[int, type]]:
+def _value_types(spec: Decision) -> set[tuple[int, type]]:
     return {pair for leaf in spec.leaves.values() for pair in enumerate(map(type, leaf.values))}

@@ -17,7 +17,7 @@ from rulec.geometry.regions import EVERYWHERE, Box, Region, tested_axes
 from rulec.geometry.witnesses import Witnesses
 from rulec.language.locating import located
 from rulec.spec.conditions import atoms
-from rulec.spec.model import ROOT, Keyword, Spec
+from rulec.spec.model import ROOT, Decision, Keyword, Spec, decision_of
 from rulec.spec.printer import show_assignments
 from rulec.support.collector import paused
 from rulec.support.errors import NoAnswerError, OptionError
@@ -47,6 +47,7 @@ def simplify(spec: Spec, form: Form | None = None, *, max_steps: int | None = No
     time, "rules" has one disjoint `when` line for each region, and "list" is a first-match list
     with the commonest outcome as its `else`.
     """
+    spec = decision_of(spec)
     if form is not None and form not in get_args(Form):
         raise OptionError(f"the form must be {listed(get_args(Form), last='or')}, not {form!r}")
     with paused():
@@ -73,18 +74,18 @@ def simplify(spec: Spec, form: Form | None = None, *, max_steps: int | None = No
     return result
 
 
-def count_conditions(spec: Spec) -> int:
+def count_conditions(spec: Decision) -> int:
     """The comparisons that a spec's branches print."""
     return sum(1 for node in spec.nodes if node.condition for _ in atoms(node.condition))
 
 
-def _length(spec: Spec) -> tuple[float, int]:
+def _length(spec: Decision) -> tuple[float, int]:
     words = sum(length(node.condition) for node in spec.nodes if node.condition)
     return round(words, 6), len(spec.nodes)
 
 
 class _Pass:
-    def __init__(self, spec: Spec, form: Form | None, max_steps: int | None) -> None:
+    def __init__(self, spec: Decision, form: Form | None, max_steps: int | None) -> None:
         self.program = program = lower(spec)
         self.spec, self.form = spec, form
         self.search = program.search(max_steps)
@@ -93,7 +94,7 @@ class _Pass:
             raise NoAnswerError("cannot simplify: no input meets the `assume` lines")
         self.assumed = program.assumed
 
-    def run(self) -> tuple[Spec, int]:
+    def run(self) -> tuple[Decision, int]:
         """The result, and how many of its leaves lost their statistics."""
         if self.form is None:
             return self._in_place(), 0
@@ -103,7 +104,7 @@ class _Pass:
             results.append((rewriter.spec(), rewriter.split))
         return min(results, key=lambda result: (result[1] > 0, _length(result[0])))
 
-    def _in_place(self) -> Spec:
+    def _in_place(self) -> Decision:
         tree, before = self._tidied(), _length(self.spec)
         result = Rewriter(tree, self.tidier, self.assumed).spec()
         if _length(result)[0] > before[0] and self.tidier.phrasing.nullable:

@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 
 from rulec import DataError, OptionError
+from rulec.data.inference import infer_column
 from rulec.data.options import read_options, split_options
 from rulec.data.table import read_table
 from rulec.spec.types import Kind, Type
@@ -178,7 +179,7 @@ def test_python_values_of_mixed_types():
     ],
 )
 def test_inferred_kinds(table, texts, kind):
-    assert table(texts).infer("x").type.kind is kind
+    assert infer_column(table(texts), "x").type.kind is kind
 
 
 @pytest.mark.parametrize(
@@ -186,13 +187,13 @@ def test_inferred_kinds(table, texts, kind):
 )
 def test_one_bad_cell_is_an_error_and_never_a_switch_to_labels(table, texts):
     with pytest.raises(DataError, match=f"(line 4|row 3): x = '{texts[-1]}'"):
-        table(texts).infer("x")
-    assert table(texts, as_labels="x").infer("x").type.labels == tuple(texts)
+        infer_column(table(texts), "x")
+    assert infer_column(table(texts, as_labels="x"), "x").type.labels == tuple(texts)
 
 
 def test_learning_says_how_it_read_labels(table, caplog):
     with caplog.at_level(logging.INFO, "rulec"):
-        column = table(["b10", "b2", "B2", " b2", "NA"]).infer("x")
+        column = infer_column(table(["b10", "b2", "B2", " b2", "NA"]), "x")
     assert column.type == Type(Kind.LABELS, labels=("B2", "b2", "b10"), missing=True)
     assert plain(column) == ["b10", "b2", "B2", "b2", None]
     assert "read NA as missing in 1 row" in caplog.text
@@ -200,28 +201,28 @@ def test_learning_says_how_it_read_labels(table, caplog):
 
 
 def test_numbers_with_a_unit_are_pointed_out(table, caplog):
-    table(["1st", "2nd", "3rd"]).infer("x")
+    infer_column(table(["1st", "2nd", "3rd"]), "x")
     assert not caplog.text
-    table(["34.1 mm", "7 mm", "9mm"]).infer("x")
+    infer_column(table(["34.1 mm", "7 mm", "9mm"]), "x")
     assert "take 'mm' out of the cells" in caplog.text
 
 
 @pytest.mark.parametrize("pattern", ["1/{}/24", "0{}-Mar-24", "2024-01-01 09:3{}"])
 def test_dates_that_are_learned_as_labels_are_pointed_out(table, caplog, pattern):
-    table([pattern.format(day) for day in (1, 2, 3)]).infer("x")
+    infer_column(table([pattern.format(day) for day in (1, 2, 3)]), "x")
     assert "four-digit year and no time of day" in caplog.text
 
 
 def test_a_common_word_does_not_turn_many_numbers_into_labels(table):
     texts = [f"{number}.5" for number in range(30)] + ["unknown"] * 70
     with pytest.raises(DataError, match="x = 'unknown' is not a number"):
-        table(texts).infer("x")
-    assert table(texts, missing="unknown").infer("x").type == Type(Kind.REAL, missing=True)
+        infer_column(table(texts), "x")
+    assert infer_column(table(texts, missing="unknown"), "x").type == Type(Kind.REAL, missing=True)
 
 
 def test_a_totals_row_is_not_learned_from(saved):
     with pytest.raises(DataError, match="line 4: this row totals the others"):
-        read_table(saved("who,x\na,1\nb,2\nTotal,3\n")).infer("x")
+        infer_column(read_table(saved("who,x\na,1\nb,2\nTotal,3\n")), "x")
 
 
 def test_options_are_checked():

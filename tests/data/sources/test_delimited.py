@@ -9,6 +9,7 @@ import pytest
 
 from rulec import DataError
 from rulec.data.convert.spelling import Conventions
+from rulec.data.inference import infer_column
 from rulec.data.options import read_options
 from rulec.data.sources.delimited import DelimitedSource
 from rulec.data.sources.opening import read_cells
@@ -89,7 +90,7 @@ def test_blank_lines_hide_no_short_row_and_keep_the_quick_route(saved, monkeypat
 def test_whole_numbers_between_semicolons_cost_no_search_for_a_decimal_mark(saved, monkeypatch):
     monkeypatch.setattr(Conventions, "_mark_shown", property(lambda _: pytest.fail("searched")))
     table = read_table(saved("age;b\n1;2\nNA;3\n4;5\n"), ["age"])
-    assert table.infer("age").values.tolist() == [1, -1, 4]
+    assert infer_column(table, "age").values.tolist() == [1, -1, 4]
 
 
 def test_stray_quotes_are_text_and_join_no_rows(saved):

@@ -17,6 +17,7 @@ import pytest
 
 from rulec import DataError, LimitError, RulecError
 from rulec.data import writing
+from rulec.data.inference import infer_column
 from rulec.data.options import read_options
 from rulec.data.table import read_table, vector_table
 from rulec.data.writing import write_rows
@@ -111,7 +112,8 @@ def test_arrays_are_neither_copied_nor_widened():
 def test_arrays_and_rows_load_no_frame_library():
     code = (
         "import sys, numpy; from rulec.data.table import read_table\n"
-        "read_table(numpy.ones((2, 2))).infer('X1'); read_table({'a': 'x'}).infer('a')\n"
+        "from rulec.data.inference import infer_column as infer\n"
+        "infer(read_table(numpy.ones((2, 2))), 'X1'); infer(read_table({'a': 'x'}), 'a')\n"
         "assert not {'polars', 'narwhals', 'pandas'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
@@ -119,14 +121,14 @@ def test_arrays_and_rows_load_no_frame_library():
 
 def test_blanks_and_infinities_in_a_matrix_are_noticed():
     table = read_table(np.array([[1.0, np.nan, np.inf]]))
-    assert [table.infer(name).type.missing for name in ("X1", "X2")] == [False, True]
+    assert [infer_column(table, name).type.missing for name in ("X1", "X2")] == [False, True]
     with pytest.raises(DataError, match="X3 = 'inf' is not finite"):
-        table.infer("X3")
+        infer_column(table, "X3")
 
 
 def test_masked_cells_are_blank():
     table = read_table(np.ma.masked_equal([[1, 2], [3, 4]], 2))
-    assert plain(table.infer("X2")) == [None, 4]
+    assert plain(infer_column(table, "X2")) == [None, 4]
 
 
 def test_categoricals_keep_their_order():
@@ -136,7 +138,7 @@ def test_categoricals_keep_their_order():
         pa.array(grades),
         pl.Series(["high", "low"], dtype=pl.Enum(["low", "mid", "high"])),
     ):
-        column = vector_table("grade", values).infer("grade")
+        column = infer_column(vector_table("grade", values), "grade")
         assert column.type == Type(Kind.ORDERED, labels=("low", "mid", "high"))
         assert plain(column) == ["high", "low"]
 
@@ -191,7 +193,7 @@ def test_a_duration_is_no_number(unit):
     table = read_table({"x": np.array([3, "NaT"], f"m8[{unit}]")})
     assert plain(table.column("x", Type(Kind.REAL))) == ["unreadable", None]
     with pytest.raises(DataError, match="is a duration"):
-        table.infer("x")
+        infer_column(table, "x")
 
 
 def test_a_dictionary_of_float32_is_not_widened():
@@ -213,8 +215,8 @@ def test_an_index_saved_to_parquet_is_not_among_the_names(tmp_path):
 
 def test_decimal_columns():
     frame = pl.DataFrame({"a": [Decimal("0.10"), None], "b": [Decimal(2**53 + 1), None]})
-    assert plain(read_table(frame).infer("a")) == [0.1, None]
-    assert plain(read_table(frame).infer("b")) == [2**53 + 1, None]
+    assert plain(infer_column(read_table(frame), "a")) == [0.1, None]
+    assert plain(infer_column(read_table(frame), "b")) == [2**53 + 1, None]
 
 
 def test_the_sheet_is_the_one_with_the_names_or_else_must_be_chosen(tmp_path):
@@ -286,4 +288,4 @@ def test_a_merged_cell_holds_its_value_throughout(tmp_path):
         book.active.append(row)
     book.active.merge_cells("A2:A3")
     book.save(tmp_path / "book.xlsx")
-    assert plain(read_table(tmp_path / "book.xlsx").infer("a")) == ["north", "north", None]
+    assert plain(infer_column(read_table(tmp_path / "book.xlsx"), "a")) == ["north", "north", None]

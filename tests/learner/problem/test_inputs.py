@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import rulec
+from rulec.spec.printer import is_stale
 
 
 def grow(data, y, **options):
@@ -72,7 +73,7 @@ def test_lazy_nodes_behave_as_the_tuple_that_the_text_gives(examples):
     parsed = rulec.parse(str(spec))
     assert parsed == spec == pickle.loads(pickle.dumps(spec))
     assert hash(parsed) == hash(spec)
-    assert not parsed.stale
+    assert not is_stale(parsed)
 
 
 @pytest.mark.parametrize("name, target", [("penguins", "species"), ("credit_data", "Status")])

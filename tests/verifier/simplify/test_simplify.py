@@ -8,6 +8,7 @@ import pytest
 
 import rulec
 from benchmarks.tables import chain_text, labels_text, partition, table_text
+from rulec.spec.printer import is_stale
 from rulec.verifier.simplify.simplifying import count_conditions
 
 
@@ -151,7 +152,7 @@ def test_a_learned_spec_is_as_stale_as_it_was(examples):
         leaf.stats for leaf in result.leaves.values()
     ]
     edited = rulec.parse(str(spec).replace("206.5", "206"))
-    assert rulec.parse(str(rulec.simplify(edited))).stale
+    assert is_stale(rulec.parse(str(rulec.simplify(edited))))
 
 
 def test_blanks_stay_spelled_out():
