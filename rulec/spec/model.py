@@ -85,8 +85,8 @@ class Example(Statement):
 
 @dataclass(frozen=True, slots=True)
 class Require(Statement):
-    condition: Condition
-    outputs: Condition  # its names are outputs
+    condition: Condition  # `true` if there is no arrow
+    outputs: Condition  # in a Decision its names are outputs; in a Policy either side names any
     span: Span | None = field(default=None, compare=False)
 
 
@@ -99,7 +99,18 @@ class Monotone(Statement):
     span: Span | None = field(default=None, compare=False)
 
 
-Claim = Example | Require | Monotone
+@dataclass(frozen=True, slots=True)
+class Independent(Statement):
+    """Changing only `input` moves `output` by no more than `within`. Only a Policy has one."""
+
+    output: str
+    input: str
+    within: Decimal | None = None
+    where: Condition | None = None
+    span: Span | None = field(default=None, compare=False)
+
+
+Claim = Example | Require | Monotone | Independent
 
 
 @dataclass(frozen=True, slots=True)
@@ -215,7 +226,8 @@ def require_spec(spec: object) -> None:
 def decision_of(spec: Spec) -> Decision:
     """The tree of a spec, for a job that handles just one."""
     require_spec(spec)
-    assert isinstance(spec, Decision)
+    if not isinstance(spec, Decision):
+        raise OptionError("this job handles one tree, and the spec has steps")
     return spec
 
 

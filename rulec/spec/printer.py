@@ -8,6 +8,7 @@ from decimal import Decimal
 from functools import lru_cache
 from hashlib import blake2b
 
+from rulec.spec.computed import Computation, Computed, Difference, Holds, IsEmpty
 from rulec.spec.conditions import (
     And,
     Compare,
@@ -20,6 +21,7 @@ from rulec.spec.conditions import (
     Within,
 )
 from rulec.spec.findings import Datum
+from rulec.spec.formulas import Call, Chain, Formula, Name, Number, Operation
 from rulec.spec.layout import Line, lay_out, plain_spaces
 from rulec.spec.model import (
     DEFAULT_OUTPUT,
@@ -27,6 +29,7 @@ from rulec.spec.model import (
     Claim,
     Decision,
     Example,
+    Independent,
     Keyword,
     Leaf,
     Learned,
@@ -46,12 +49,16 @@ ESCAPES = {"\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t"}
 
 @lru_cache(maxsize=4096)
 def show_name(name: str) -> str:
+    if isinstance(name, Computed):
+        return str.__str__(name)
     return name if name.isidentifier() and name not in _RESERVED else quoted(name, "`")
 
 
 def show_value(value: Value | Datum) -> str:
     if isinstance(value, Decimal):
         return _show_number(value)
+    if isinstance(value, Computed):
+        return show_name(value)
     if isinstance(value, str):
         return value if value.isidentifier() and value not in _RESERVED else quoted(value)
     if value is None:
@@ -114,6 +121,8 @@ def show_condition(condition: Condition, inputs: Container[str] = ()) -> str:
     """A condition on one line. A label that is also the name of one of `inputs` is quoted."""
     if isinstance(condition, Compare):  # by far the most common, and quicker than a `case`
         name, value = show_name(condition.name), condition.value
+        if isinstance(condition.name, Computed) and (said := _show_computed(condition)):
+            return said
         if value is True and condition.operator == "=":
             return name
         shown = quoted(value) if isinstance(value, str) and value in inputs else show_value(value)
@@ -135,6 +144,53 @@ def show_condition(condition: Condition, inputs: Container[str] = ()) -> str:
             return f"{show_name(name)} is {'not missing' if negated else 'missing'}"
         case Constant(value=value):
             return show_value(value)
+
+
+def _show_computed(test: Compare) -> str | None:
+    """A test of a list, or a comparison of two values, as it is written."""
+    assert isinstance(test.name, Computed)
+    holds = test.value == (test.operator == "=")
+    match test.name.computation:
+        case Difference(left, right) if test.value == 0:
+            return f"{show_formula(left)} {test.operator} {show_formula(right)}"
+        case Holds(value, list):
+            return f"{show_value(value)} {'in' if holds else 'not in'} {show_name(list)}"
+        case IsEmpty(list):
+            return f"{show_name(list)} is {'empty' if holds else 'not empty'}"
+    return None
+
+
+def show_formula(formula: Formula, binding: int = 0) -> str:
+    """A formula, in brackets unless it binds more tightly than `binding`."""
+    match formula:
+        case Name(name):
+            return show_name(name)
+        case Number(value):
+            text, own = _show_number(value), 3 if value.is_signed() else 5
+        case Chain(first, rest):
+            own = 1 if rest[0][0] in (Operation.ADD, Operation.SUBTRACT) else 2
+            later = (f" {sign} {show_formula(operand, own)}" for sign, operand in rest)
+            text = show_formula(first, own) + "".join(later)
+        case Call(Operation.NEGATE, (part,)):
+            text, own = f"-{show_formula(part, 5 if isinstance(part, Number) else 3)}", 3
+        case Call(Operation.POWER, (base, exponent)):
+            text, own = f"{show_formula(base, 4)} ^ {show_formula(exponent, 2)}", 4
+        case Call(operation, arguments):
+            return f"{operation}({', '.join(map(show_formula, arguments))})"
+    return text if own > binding else f"({text})"
+
+
+def computed(computation: Computation) -> Computed:
+    match computation:
+        case Difference(left, right):
+            text = f"{show_formula(left)} - {show_formula(right, 1)}"
+        case Holds(value, list):
+            text = f"{show_value(value)} in {show_name(list)}"
+        case IsEmpty(list):
+            text = f"{show_name(list)} is empty"
+        case _:
+            text = show_formula(computation)
+    return Computed(text, computation)
 
 
 def _show_part(part: Condition, loose: tuple[type, ...], inputs: Container[str]) -> str:
@@ -314,8 +370,12 @@ def _claim_line(spec: Decision, claim: Claim, inputs: Container[str]) -> Line:
     if isinstance(claim, Require):
         promise = show_condition(claim.outputs, {each.name for each in spec.outputs})
         return Line(0, "require", show_condition(claim.condition, inputs), f"-> {promise}")
-    direction = "increasing" if claim.increasing else "decreasing"
-    lead = f"monotone {show_name(claim.output)} {direction} in {show_name(claim.input)}"
+    output, input = show_name(claim.output), show_name(claim.input)
+    if isinstance(claim, Independent):
+        within = "" if claim.within is None else f" within {show_value(claim.within)}"
+        lead = f"independent {output} of {input}{within}"
+    else:
+        lead = f"monotone {output} {'increasing' if claim.increasing else 'decreasing'} in {input}"
     if claim.where is None:
         return Line(0, lead)
     return Line(0, f"{lead} where", show_condition(claim.where, inputs))

@@ -19,6 +19,7 @@ from rulec.spec.model import (
     Claim,
     Decision,
     Example,
+    Independent,
     Leaf,
     Monotone,
     Require,
@@ -32,6 +33,7 @@ from rulec.verifier.check.monotone import check_monotone
 
 def check_claim(inquiry: Inquiry, claim: Claim) -> bool:
     """Whether the claim is proved; if not, the inquiry has a finding that says why."""
+    assert not isinstance(claim, Independent)
     program, search = inquiry.program, inquiry.search
     if isinstance(claim, Monotone):
         scope = program.region(claim.where or Constant(True))
