@@ -6,11 +6,12 @@ import inspect
 import logging
 import re
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 from rulec.data.options import ReadKeywords
 from rulec.formats.read.assembling import at
@@ -23,28 +24,25 @@ from rulec.support.prose import listed
 
 logger = logging.getLogger("rulec")
 
+Names = str | Iterable[str]
+
 
 class Format(NamedTuple):
+    """The reader's keyword parameters are the options that the format takes."""
+
     module: str
     reader: str
-    suffixes: tuple[str, ...]
-    signature: str  # a pattern that is found near the start of such a file
-    options_of: str | None = None  # the function that the reader hands its options to
+    suffixes: tuple[str, ...] = ()
+    signature: str = "(?!)"  # a pattern that is found near the start of such a file
 
 
 FORMATS = {
     "pmml": Format("pmml.reading", "read_pmml", (".pmml",), r"<(\w+:)?PMML[\s>]"),
     "dmn": Format("dmn.reading", "read_dmn", (".dmn",), r"<(\w+:)?definitions\s"),
     "xgboost": Format(
-        "models.xgboost_trees",
-        "read_xgboost",
-        (".ubj",),
-        r'(?s)\A\s*[{\[].*(learner|"nodeid")',
-        "convert_xgboost",
+        "models.xgboost_trees", "read_xgboost", (".ubj",), r'(?s)\A\s*[{\[].*(learner|"nodeid")'
     ),
-    "lightgbm": Format(
-        "models.lightgbm_trees", "read_lightgbm", (), r"\Atree\s+version=", "convert_lightgbm"
-    ),
+    "lightgbm": Format("models.lightgbm_trees", "read_lightgbm", (), r"\Atree\s+version="),
     "export_text": Format(
         "printed.trees", "read_export_text", (), r"\|-+ (.* <= |class:|value:|weights:)"
     ),
@@ -52,29 +50,48 @@ FORMATS = {
     "spark": Format("printed.trees", "read_spark", (), r"If \(feature [0-9]|Predict: "),
     "sql": Format("sql.reading", "read_sql", (".sql",), r"(?is)\bcase\b.{0,500}\bwhen\b"),
     "table": Format(
-        "tables.reading",
-        "read_rule_table",
-        (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods"),
-        "(?!)",
+        "tables.reading", "read_rule_table", (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods")
     ),
 }
 _ALIASES = {"sklearn": "export_text"} | dict.fromkeys(("csv", "xlsx", "excel"), "table")
 _LIBRARIES = {
-    "xgboost": Format("models.xgboost_trees", "from_xgboost", (), "", "convert_xgboost"),
-    "lightgbm": Format("models.lightgbm_trees", "from_lightgbm", (), "", "convert_lightgbm"),
-    "sklearn": Format("models.sklearn_trees", "from_sklearn", (), ""),
+    "xgboost": FORMATS["xgboost"],
+    "lightgbm": FORMATS["lightgbm"],
+    "sklearn": Format("models.sklearn_trees", "from_sklearn"),
 }
 _PICKLES = (".pkl", ".pickle", ".joblib", ".sav")
 _LISTS_OF_NAMES = ("feature_names", "class_names", "integers")
 _SAMPLE_BYTES = 2**16
 
 
-def import_file(path: PathLike, format: str | None = None, **options: Any) -> Spec:
+def import_file(
+    path: PathLike,
+    format: str | None = None,
+    *,
+    tree: int | None = None,
+    feature_names: Names | None = None,
+    target: str | None = None,
+    integers: Names | None = None,
+    categories: Mapping[str, Iterable[object]] | None = None,
+    float32: bool | None = None,
+    blanks: bool | None = None,
+    decision: str | None = None,
+    defaults: bool | None = None,
+    outputs: Names | None = None,
+    hit_policy: str | None = None,
+    layout: str | None = None,
+    percent: str | None = None,
+    column: str | None = None,
+    dialect: str | None = None,
+    types: Names | None = None,
+    **read: Unpack[ReadKeywords],
+) -> Spec:
     """Read a tree or a decision table that another tool wrote.
 
     `format` is one of FORMATS; without it the file's name and content decide. The options of each
     format are in docs/importing.md. Nothing in the file is ever run.
     """
+    options = _given(locals(), "path", "format")
     if not isinstance(path, str) and not hasattr(path, "__fspath__"):
         raise OptionError(f"expected a path, not {type(path).__name__}; from_model takes a model")
     path = Path(path)
@@ -101,11 +118,24 @@ def import_file(path: PathLike, format: str | None = None, **options: Any) -> Sp
             raise
 
 
-def from_model(model: Any, **options: Any) -> Spec:
+def from_model(
+    model: object,
+    *,
+    tree: int | None = None,
+    feature_names: Names | None = None,
+    class_names: Names | None = None,
+    target: str | None = None,
+    integers: Names | None = None,
+    categories: Mapping[str, Iterable[object]] | None = None,
+    float32: bool | None = None,
+    blanks: bool | None = None,
+    **read: Unpack[ReadKeywords],
+) -> Spec:
     """The Spec of a fitted scikit-learn tree, or of one `tree=` of a forest, XGBoost or LightGBM.
 
-    Options: `feature_names`, `class_names`, `target`, `integers`, `blanks` and `categories`.
+    The options are in docs/importing.md.
     """
+    options = _given(locals(), "model")
     if isinstance(model, type):
         raise FormatError(f"{model.__name__} is a class; from_model takes a fitted instance")
     model = _unwrapped(model)
@@ -172,14 +202,23 @@ def _recognise(path: Path, start: bytes) -> str:
     )
 
 
-def _reader(format: Format, name: str, options: dict[str, Any]) -> Callable[[Any], Decision]:
-    module = import_module(f"rulec.formats.{format.module}")
-    taker = getattr(module, format.options_of or format.reader)
-    _, *parameters = inspect.signature(taker).parameters.values()
+def _given(arguments: Mapping[str, Any], *positional: str) -> dict[str, object]:
+    """The options that a caller set, out of a function's arguments."""
+    named = {**arguments, **arguments["read"]}
+    return {
+        key: value
+        for key, value in named.items()
+        if value is not None and key not in (*positional, "read")
+    }
+
+
+def _reader(format: Format, name: str, options: Mapping[str, object]) -> Callable[[object], Spec]:
+    reader = getattr(import_module(f"rulec.formats.{format.module}"), format.reader)
+    _, *parameters = inspect.signature(reader).parameters.values()
     known = [each.name for each in parameters if each.kind is not each.VAR_KEYWORD]
     if len(known) < len(parameters):
         known += ReadKeywords.__annotations__
-    given = {key: value for key, value in options.items() if value is not None}
+    given = dict(options)
     for key in given:
         if key not in known:
             raise OptionError(
@@ -189,7 +228,7 @@ def _reader(format: Format, name: str, options: dict[str, Any]) -> Callable[[Any
             given[key] = _names(key, given[key])
         elif key == "target" and not isinstance(given[key], str):
             raise OptionError(f"target names the output, so it is text, not {given[key]!r}")
-    return lambda source: getattr(module, format.reader)(source, **given)
+    return partial(reader, **given)
 
 
 def _names(option: str, names: Any) -> list[str]:
@@ -200,7 +239,7 @@ def _names(option: str, names: Any) -> list[str]:
     return [str(name) for name in names]
 
 
-def _credited(spec: Decision, source: str) -> Decision:
+def _credited(spec: Spec, source: str) -> Spec:
     """Say the reader's notes aloud, and head the spec with them and with its source."""
     for note in spec.header:
         logger.info("note: %s", note)

@@ -45,22 +45,20 @@ _NO_BLANKS, _ZERO_IS_BLANK = 0, 1
 Labels = Sequence[object]
 
 
-def from_lightgbm(model: Any, **options: Any) -> Decision:
+def _text_of(model: Any) -> str:
+    if isinstance(model, Path):
+        return re.sub(r"\r\n?", "\n", read_text(model))
     if hasattr(model, "__sklearn_is_fitted__"):
         if not model.__sklearn_is_fitted__():
             raise FormatError(f"this {type(model).__name__} is not fitted yet")
         model = model.booster_
     if not hasattr(model, "model_to_string"):
         raise FormatError(f"{type(model).__name__} is not a LightGBM model")
-    return convert_lightgbm(model.model_to_string(), **options)
+    return str(model.model_to_string())
 
 
-def read_lightgbm(path: Path, **options: Any) -> Decision:
-    return convert_lightgbm(re.sub(r"\r\n?", "\n", read_text(path)), **options)
-
-
-def convert_lightgbm(
-    text: str,
+def read_lightgbm(
+    source: object,
     *,
     tree: int | None = None,
     feature_names: Sequence[str] | None = None,
@@ -70,6 +68,8 @@ def convert_lightgbm(
     float32: bool | None = None,
     blanks: bool = True,
 ) -> Decision:
+    """`source` is a path, a Booster or an estimator."""
+    text = _text_of(source)
     with damage_refused("LightGBM"):
         body, end, tail = text.partition("end of trees")
         if not end:

@@ -37,7 +37,7 @@ from rulec.support.errors import FormatError, OptionError
 from rulec.support.files import read_bytes
 
 
-def from_xgboost(model: Any, **options: Any) -> Decision:
+def _document_of(model: Any) -> Any:
     if hasattr(model, "get_booster"):
         if not model.__sklearn_is_fitted__():
             raise FormatError(f"this {type(model).__name__} is not fitted yet")
@@ -49,17 +49,17 @@ def from_xgboost(model: Any, **options: Any) -> Decision:
         saved = bytes(model.save_raw("ubj"))
     except ValueError as error:
         raise FormatError("this Booster is not trained yet") from error
-    return convert_xgboost(decode_ubjson(saved), **options)
+    return decode_ubjson(saved)
 
 
-def read_xgboost(path: Path, **options: Any) -> Decision:
+def _document_in(path: Path) -> Any:
     content = read_bytes(path)
     with damage_refused("XGBoost"):
         is_binary = content[:1] == b"{" and content[1:2] in (b"L", b"i", b"U")
         document = decode_ubjson(content) if is_binary else json.loads(content)
     if isinstance(document, list):
         raise FormatError("this is a dump, which omits details; use the file of `save_model`")
-    return convert_xgboost(document, **options)
+    return document
 
 
 def _refuse_stand_in(missing: float | None) -> None:
@@ -70,8 +70,8 @@ def _refuse_stand_in(missing: float | None) -> None:
         )
 
 
-def convert_xgboost(
-    document: Any,
+def read_xgboost(
+    source: object,
     *,
     tree: int | None = None,
     feature_names: Sequence[str] | None = None,
@@ -80,6 +80,8 @@ def convert_xgboost(
     integers: Collection[str] = (),
     blanks: bool = True,
 ) -> Decision:
+    """`source` is a path, a Booster or an estimator."""
+    document = _document_in(source) if isinstance(source, Path) else _document_of(source)
     with damage_refused("XGBoost"):
         learner = document["learner"]
         booster, settings = learner["gradient_booster"], learner["learner_model_param"]
