@@ -75,7 +75,7 @@ class LabelAxis(Axis):
         self.labels: tuple[Value, ...] = (
             (False, True)
             if kind is Kind.BOOLEAN
-            else (*named,)
+            else tuple(dict.fromkeys((*variable.type.labels, *named)))
             if is_open
             else variable.type.labels
         )

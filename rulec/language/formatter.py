@@ -130,7 +130,7 @@ def _spaced(tokens: Iterable[Token]) -> str:
         text = token.text
         if text == "}" and before == ",":
             pieces.pop()
-        joins = before in _OPENING or text in _CLOSING or text in (",", ":")
+        joins = before in _OPENING or text in _CLOSING or text in (",", ":", "%")
         if not (joins or (text == "(" and before == "decimal")):
             pieces.append(" ")
         pieces.append(OPERATORS.get(text, text))

@@ -76,7 +76,9 @@ def _word_kind(texts: list[str], index: int, in_set: bool) -> Any:
     word, first = texts[index], texts[0]
     before = texts[index - 1] if index else ""
     after = texts[index + 1] if index + 1 < len(texts) else ""
-    if in_set or (not index and after == ","):
+    if texts[:2] == ["else", "takes"] or (word == "of" and texts[index - 2] == "%"):
+        return Keyword
+    if in_set or before == "%" or (not index and after == ","):
         return String.Symbol
     if not index and word in STATEMENT_WORDS:
         return Keyword

@@ -18,7 +18,9 @@ WIDTH = 88
 
 _OR, _AND, _COMMA = range(3)
 # Quoted text, which is skipped; a bracket; or a space at which a line may be broken.
-_LANDMARK = re.compile(r'"(?:[^"\\]|\\.)*+"|`(?:[^`\\]|\\.)*+`|[(\[{}\])]| (?=or |and )|(?<=,) ')
+_LANDMARK = re.compile(
+    r'"(?:[^"\\]|\\.)*+"|`(?:[^`\\]|\\.)*+`|[(\[{}\])]| (?=or (?!missing\b)|and )|(?<=,) '
+)
 
 
 class Line(NamedTuple):

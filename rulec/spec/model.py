@@ -124,6 +124,14 @@ class Learned(Statement):
 
 
 @dataclass(frozen=True, slots=True)
+class CatchAll(Statement):
+    """The line `else takes blanks and new labels`; see `rulec.spec.blanks`."""
+
+    declared_missing: frozenset[str] = frozenset()  # the inputs that say `or missing` themselves
+    span: Span | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
 class Source:
     """The text that a spec was parsed from, which its spans index."""
 
@@ -141,6 +149,7 @@ class Spec:
     assumptions: tuple[Assume, ...] = ()
     claims: tuple[Claim, ...] = ()
     learned: Learned | None = None
+    catch_all: CatchAll | None = None  # if set, the types of `inputs` are already widened
     inputs_declared: bool = True
     outputs_declared: bool = True
     header: tuple[str, ...] = field(default=(), compare=False)  # opening comment lines

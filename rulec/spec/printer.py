@@ -8,6 +8,7 @@ from decimal import Decimal
 from functools import lru_cache
 from hashlib import blake2b
 
+from rulec.spec.blanks import STATEMENT, written_inputs
 from rulec.spec.computed import Computation, Computed, Difference, Holds, IsEmpty
 from rulec.spec.conditions import (
     And,
@@ -19,6 +20,7 @@ from rulec.spec.conditions import (
     Not,
     Or,
     Within,
+    atoms,
 )
 from rulec.spec.findings import Datum
 from rulec.spec.formulas import Call, Chain, Formula, Name, Number, Operation
@@ -38,6 +40,7 @@ from rulec.spec.model import (
     Stats,
     once,
 )
+from rulec.spec.shares import as_shares, classes_of
 from rulec.spec.types import Interval, Kind, Type, Value, Variable
 from rulec.support.collector import paused
 
@@ -131,7 +134,10 @@ def show_condition(condition: Condition, inputs: Container[str] = ()) -> str:
         case And(parts=parts):
             return " and ".join([_show_part(part, (And, Or), inputs) for part in parts]) or "true"
         case Or(parts=parts):
-            return " or ".join([_show_part(part, (Or,), inputs) for part in parts]) or "false"
+            sides = [_show_part(part, (Or,), inputs) for part in parts]
+            if _ends_in_blank(condition):
+                sides[-1] = "missing"
+            return " or ".join(sides) or "false"
         case Not(part=part):
             shown = show_condition(part, inputs)
             is_flag = isinstance(part, Compare) and shown == show_name(part.name)
@@ -144,6 +150,19 @@ def show_condition(condition: Condition, inputs: Container[str] = ()) -> str:
             return f"{show_name(name)} is {'not missing' if negated else 'missing'}"
         case Constant(value=value):
             return show_value(value)
+
+
+def _ends_in_blank(either: Or) -> bool:
+    """Whether this tests one name, and last for a blank: `x <= 100 or missing`."""
+    if len(either.parts) < 2:
+        return False
+    before, last = either.parts[-2:]
+    if not isinstance(last, IsMissing) or last.negated or isinstance(last.name, Computed):
+        return False
+    is_test = isinstance(
+        before.part if isinstance(before, Not) else before, Compare | Within | Member
+    )
+    return is_test and all(atom.name == last.name for atom in atoms(either))
 
 
 def _show_computed(test: Compare) -> str | None:
@@ -241,18 +260,28 @@ def show_leaf(spec: Decision, leaf: Leaf) -> str:
     text = show_outcome(spec, leaf)
     if leaf.name is not None:
         text += f" as {show_name(leaf.name)}"
-    if leaf.stats and (stats := ", ".join(_show_stats(leaf.stats))):
+    if leaf.stats and (stats := ", ".join(_show_stats(spec, leaf.stats))):
         text += f" [{stats}]"
     return text
 
 
-def _show_stats(stats: Stats) -> list[str]:
+@once
+def _classes(spec: Decision) -> tuple[tuple[Value, ...], Value | None]:
+    """The classes that statistics count, and the one that was learned as the event."""
+    options = dict(spec.learned.options if spec.learned else ())
+    return classes_of(spec.outputs[0].type), options.get("event")
+
+
+def _show_stats(spec: Decision, stats: Stats) -> list[str]:
     shown = [] if stats.n is None else [f"n = {_show_number(stats.n)}"]
     if stats.sd is not None:
         shown.append(f"sd = {_show_number(stats.sd)}")
     if stats.extra:
         shown.append(show_assignments(stats.extra))
-    if stats.counts:
+    if stats.counts and (shares := as_shares(stats.counts, *_classes(spec))):
+        parts = [f"{share:f}% {show_value(label)}" for label, share in shares[0]]
+        shown.append(f"{', '.join(parts)} of {shares[1]}")
+    elif stats.counts:
         counts = [f"{show_value(label)}: {_show_number(rows)}" for label, rows in stats.counts]
         shown.append(f"counts = {{{', '.join(counts)}}}")
     return [*shown, "fixed"] if stats.fixed else shown
@@ -300,12 +329,13 @@ def _normal_form(condition: Condition) -> str:
 def render(spec: Decision) -> str:
     """The whole spec, in the canonical layout."""
     inputs = {each.name for each in spec.inputs}
-    declared = [("input", each) for each in spec.inputs if spec.inputs_declared]
+    declared = [("input", each) for each in written_inputs(spec) if spec.inputs_declared]
     declared += [("output", each) for each in spec.outputs if spec.outputs_declared]
     with paused():
         sections = [
             list(_comment_lines(spec.header, 0)),
-            _commented((each, declaration_line(role, each)) for role, each in declared),
+            _commented((each, declaration_line(role, each)) for role, each in declared)
+            + _commented([(spec.catch_all, Line(0, STATEMENT))] if spec.catch_all else []),
             _commented([(spec.learned, _learned_line(spec, spec.learned))] if spec.learned else []),
             _commented(
                 (each, Line(0, "assume", show_condition(each.condition, inputs)))

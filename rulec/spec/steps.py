@@ -113,6 +113,7 @@ def as_policy(spec: Spec) -> Policy:
         assumptions=spec.assumptions,
         claims=spec.claims,
         learned=spec.learned,
+        catch_all=spec.catch_all,
         inputs_declared=spec.inputs_declared,
         outputs_declared=spec.outputs_declared,
         header=spec.header,

@@ -52,7 +52,7 @@ class Interval(NamedTuple):
 class Type:
     kind: Kind
     places: int = 0  # the n of decimal(n)
-    labels: tuple[str, ...] = ()  # of LABELS and ORDERED, as declared
+    labels: tuple[str, ...] = ()  # as declared; a CATEGORY takes these, and any other
     rounding: Rounding | None = None  # "down" is towards -∞, "up" towards ∞
     bounds: Interval | None = None  # applies after rounding
     missing: bool = False
@@ -64,6 +64,11 @@ class Type:
     @property
     def is_label(self) -> bool:
         return self.kind in LABEL_KINDS
+
+    @property
+    def is_closed(self) -> bool:
+        """Whether its `labels` are all the labels that it takes."""
+        return self.kind in (Kind.LABELS, Kind.ORDERED)
 
 
 @dataclass(frozen=True, slots=True)

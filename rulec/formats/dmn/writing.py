@@ -96,7 +96,7 @@ def _values(tag: str, tests: Iterable[str]) -> list[str]:
 
 
 def _input(axis: Axis, name: str) -> list[str]:
-    allowed = [print_literal(label) for label in axis.type.labels]
+    allowed = [print_literal(label) for label in axis.type.labels if axis.type.is_closed]
     if isinstance(axis, NumberAxis):
         bounds = raw_interval(axis, 0, axis.size)
         allowed = [print_interval(bounds)] if bounds[:2] != (None, None) else []

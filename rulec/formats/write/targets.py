@@ -171,7 +171,7 @@ class Target(ABC, Generic[Test]):
         """What a finite number, a date or a label must meet to lie in its type."""
         type = axis.type
         if isinstance(axis, LabelAxis):
-            if type.labels:
+            if type.is_closed:
                 yield self.among(axis, axis.labels, False), "is not one of its labels"
             return
         assert isinstance(axis, NumberAxis)

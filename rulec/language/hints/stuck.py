@@ -14,7 +14,8 @@ import regex
 from rulec.language.hints import slips
 from rulec.language.syntax.mistakes import Mistake, cite
 from rulec.language.syntax.reading import STATEMENT_WORDS, Stuck, grammar, read_syntax
-from rulec.language.syntax.tokens import Token
+from rulec.language.syntax.tokens import Token, span_of
+from rulec.spec.blanks import STATEMENT
 from rulec.spec.types import Span
 from rulec.support.prose import closest, listed
 
@@ -184,6 +185,10 @@ def _branch_end(stuck: Stuck) -> Mistake | None:
     row = [each for each in _tokens(lines, token.line) if each.column < token.column]
     if lead not in ("when", "if", "elif", "else") or not row:
         return None
+    if [each.text for each in row[:2]] == ["else", "takes"]:
+        line = list(_tokens(lines, token.line))
+        message = "this statement has one wording, and stands at the left margin"
+        return Mistake("syntax", span_of(line[0], line[-1]), message, write=[STATEMENT])
     last, has_arrow = row[-1], any(each.text == "->" for each in row)
     if token.type == "_NEWLINE":
         if last.text in ("and", "or"):

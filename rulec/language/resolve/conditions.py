@@ -20,6 +20,7 @@ from rulec.spec.conditions import (
     Operator,
     Or,
     Within,
+    atoms,
 )
 from rulec.spec.printer import show_name, show_type
 from rulec.spec.types import Interval, Kind, Value
@@ -86,8 +87,26 @@ class ConditionReader:
             raise Mistake("syntax", tree, message)
         if tree.rule == "negation":
             return Not(self.read(tree.children[1], nesting + 1), span_of(tree))
-        parts = tuple([self.read(part, nesting + 1) for part in tree.children[::2]])
-        return (And if tree.rule == "conjunction" else Or)(parts, span_of(tree))
+        if tree.rule == "conjunction":
+            parts = [self.read(part, nesting + 1) for part in tree.children[::2]]
+            return And(tuple(parts), span_of(tree))
+        parts = []
+        for part in tree.children[::2]:
+            is_short = parts and part.rule == "flag" and part.children[0].text == "missing"
+            parts.append(
+                self._or_missing(parts[-1], part) if is_short else self.read(part, nesting + 1)
+            )
+        return Or(tuple(parts), span_of(tree))
+
+    def _or_missing(self, before: Condition, word: Tree) -> Condition:
+        """The end of `x <= 100 or missing`."""
+        names = list(dict.fromkeys(atom.name for atom in atoms(before)))
+        if not names and self.mistakes.findings:
+            raise AlreadyReported
+        if len(names) != 1:
+            advice = "put brackets round it and its test, as in `a and (x <= 100 or missing)`"
+            raise Mistake("syntax", word, "it is not clear what may be missing", advice)
+        return IsMissing(names[0], False, span_of(word))
 
     def _entry(self, name: Token, values: list[Token]) -> Entry:
         return self.scope.by_spelling.get(name.text) or self.scope.find(name, natural_kind(values))
@@ -113,7 +132,7 @@ class ConditionReader:
                 entry, term
             ):
                 return Within(entry.name, Interval(None, None, False, False), span=span)
-        elif entry.variable.type.kind is Kind.CATEGORY:
+        elif entry.variable.type.kind is Kind.CATEGORY and not entry.labels:
             self._open_labels.append(term)
         return Compare(entry.name, operator, self.scope.value(entry, term), span)
 
@@ -202,6 +221,9 @@ class ConditionReader:
         (term,) = tree.children
         if form_of(term.text) is Form.TRUTH:
             return Constant(term.text == "true", span_of(term))
+        if term.text == "missing":
+            advice = "write `x is missing`, or bracket it with its test: `(x <= 100 or missing)`"
+            raise Mistake("syntax", term, "it is not clear what may be missing", advice)
         if not is_name(term):
             message = f"{cite(term.text)} is a value, not a condition"
             raise Mistake("syntax", term, message, f"compare an {self.scope.role} with it")

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from itertools import islice
 
 from rulec.language.resolve.literals import is_name, name_of, natural_kind, number_of, text_of
-from rulec.language.resolve.scope import Scope
+from rulec.language.resolve.scope import Entry, Scope
 from rulec.language.syntax.mistakes import AlreadyReported, Mistake, Mistakes, cite
 from rulec.language.syntax.tokens import Token, Tree, span_of
 from rulec.spec.model import DEFAULT_OUTPUT, Leaf, Stats
 from rulec.spec.printer import show_name
+from rulec.spec.shares import Counts, as_counts, classes_of
 from rulec.spec.types import Kind, Type, Value, Variable
 from rulec.support.prose import listed
 
@@ -131,14 +132,20 @@ class LeafReader:
 
     def _statistics(self, tree: Tree) -> Stats:
         numbers: dict[str, Decimal] = {}
-        counts: tuple[tuple[Value, Decimal], ...] = ()
+        counts: Counts = ()
         seen: dict[str, Token] = {}
+        shares = [each for each in tree.children[1::2] if each.rule == "share"]
+        if shares:
+            counts = self._shares(shares)
+            seen["counts"] = shares[0].children[0]
         for statistic in tree.children[1::2]:
+            if statistic.rule == "share":
+                continue
             word, value = statistic.children[0], statistic.children[-1]
             key = name_of(word)
             _claim(seen, key, word)
             if key == "counts" and isinstance(value, Tree):
-                counts = self._counts(value)
+                counts = self._amounts(each.children[::2] for each in value.children[1:-1:2])
             elif (key == "fixed") != (value is word) or key == "counts" or isinstance(value, Tree):
                 advice = (
                     "statistics look like `[n = 90, sd = 0.47]`, `[counts = {yes: 4}]` or `[fixed]`"
@@ -149,13 +156,33 @@ class LeafReader:
         n, sd = numbers.pop("n", None), numbers.pop("sd", None)
         return Stats(n, sd, counts, "fixed" in seen, tuple(numbers.items()))
 
-    def _counts(self, tree: Tree) -> tuple[tuple[Value, Decimal], ...]:
+    def _shares(self, shares: list[Tree]) -> Counts:
+        place = span_of(shares[0], shares[-1])
+        if [len(each.children) for each in shares] != [3] * (len(shares) - 1) + [5]:
+            advice = "shares look like `[69% bad of 478]` or `[50% a, 30% b, 20% c of 90]`"
+            raise Mistake("syntax", place, "shares end in the number of rows, given once", advice)
+        size = shares[-1].children[-1]
+        total = _amount(size)
+        if total != int(total):
+            advice = "for weights, write `counts = {yes: 4.5, no: 2}`"
+            raise Mistake("type", size, "shares are of a whole number of rows", advice)
+        given = self._amounts((each.children[2], each.children[0]) for each in shares)
+        counts = as_counts(given, int(total), classes_of(self._counted().variable.type))
+        if (rows := sum(int(each) for _, each in counts)) != total:
+            advice = "name every class, and give enough digits to tell the rows of each"
+            raise Mistake("type", place, f"these shares make {rows:,} rows, not {total:,}", advice)
+        return counts
+
+    def _counted(self) -> Entry:
         entry = next(iter(self.outputs.entries.values()), None)
         if entry is None:
             raise AlreadyReported
+        return entry
+
+    def _amounts(self, pairs: Iterable[Sequence[Token]]) -> Counts:
+        entry = self._counted()
         counts: dict[Value, Decimal] = {}
-        for count in tree.children[1:-1:2]:
-            term, _, rows = count.children
+        for term, rows in pairs:
             label = self.outputs.value(entry, term)
             if label in counts:
                 raise Mistake("type", term, f"{cite(term.text)} is counted twice")

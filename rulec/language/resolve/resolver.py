@@ -16,6 +16,7 @@ from rulec.language.syntax.tokens import Token, Tree, span_of, statements
 from rulec.spec.model import (
     ROOT,
     Assume,
+    CatchAll,
     Claim,
     Decision,
     Example,
@@ -58,11 +59,14 @@ class _Resolver:
         self.promises = ConditionReader(self.outputs, mistakes)
         self.leaves = LeafReader(self.outputs, mistakes)
         self.learned: Learned | None = None
+        self.declared_missing: set[str] = set()
 
     def spec(self) -> Decision:
         header = self._header()
         footer = self._attach_comments()
         others = [tree for _, tree in self.statements if tree.rule not in _BRANCH_RULES]
+        catch_alls = [tree for tree in others if tree.rule == "catch_all"]
+        self.inputs.takes_blanks = bool(catch_alls)
         for tree in others:
             if tree.rule == "declaration":
                 with self.mistakes:
@@ -76,6 +80,7 @@ class _Resolver:
         )
         nodes = self._nodes()
         assumptions, claims = self._claims(others)
+        catch_all = self._catch_all(catch_alls)
         for reader in (self.conditions, self.promises, self.leaves):
             reader.finish()
         self.mistakes.raise_any()
@@ -86,6 +91,7 @@ class _Resolver:
             assumptions=assumptions,
             claims=claims,
             learned=self.learned,
+            catch_all=catch_all,
             inputs_declared=self.inputs.declared,
             outputs_declared=self.outputs.declared,
             header=header,
@@ -133,6 +139,17 @@ class _Resolver:
         type = declared_type(tree, name_of(token), scope)
         scope.add(Variable(name, type, span, *self._comments(span)))
         scope.faulty.remove(name)
+        if type.missing and scope is self.inputs:
+            self.declared_missing.add(name)
+
+    def _catch_all(self, trees: list[Tree]) -> CatchAll | None:
+        if not trees:
+            return None
+        for again in trees[1:]:
+            see = trees[0], "first here"
+            self.mistakes.add(Mistake("syntax", again, "this is said twice", see=see))
+        span = span_of(trees[0])
+        return self._commented(CatchAll(frozenset(self.declared_missing), span), span)
 
     def _nodes(self) -> tuple[Node, ...]:
         nodes: list[Node] = []

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from decimal import Decimal
 
 from rulec.language.resolve import literals
 from rulec.language.resolve.literals import Form, form_of, name_of, text_of
 from rulec.language.syntax.mistakes import AlreadyReported, Mistake, cite
 from rulec.language.syntax.tokens import Token, span_of
+from rulec.spec.blanks import widened
 from rulec.spec.printer import quoted, show_name, show_type, show_value
 from rulec.spec.types import Kind, Span, Type, Value, Variable, natural_key
 from rulec.support.limits import MAX_INPUTS
@@ -42,6 +44,7 @@ class Scope:
         self.faulty: set[str] = set()
         self.by_spelling: dict[str, Entry] = {}
         self.other_names: Collection[str] = ()  # the outputs' if these are inputs, and vice versa
+        self.takes_blanks = False  # `else takes blanks and new labels`
         self._untyped: dict[str, Token] = {}
         self._budget = _SUGGESTION_BUDGET
 
@@ -49,6 +52,8 @@ class Scope:
         assert variable.span
         if len(self.entries) >= MAX_INPUTS:
             raise Mistake("type", variable.span, f"there are more than {MAX_INPUTS:,} {self.role}s")
+        if self.takes_blanks:
+            variable = replace(variable, type=widened(variable.type))
         self.entries[variable.name] = entry = Entry(variable)
         return entry
 
@@ -130,7 +135,7 @@ class Scope:
 
     def _label(self, entry: Entry, token: Token) -> str:
         label = text_of(token)
-        if label in entry.labels or entry.variable.type.kind is Kind.CATEGORY:
+        if label in entry.labels or not entry.labels:
             return label
         message = f"{cite(token.text)} is not a label of {cite(show_name(entry.name))}"
         if literals.is_name(token) and label in self.entries:
@@ -204,6 +209,8 @@ class Scope:
             message = f"{cite(show_name(entry.name))} is never missing"
             advice = "declare it with `or missing`"
             raise Mistake("type", token, message, advice, see=self.origin(entry))
+        if is_input and type.kind is Kind.CATEGORY and form_of(token.text) is not Form.BACKTICKED:
+            return text_of(token)  # a row may hold a new label, though no condition can name one
         value = self.value(entry, token)
         unlimited = type.kind is Kind.REAL and type.bounds is None
         if unlimited or not (isinstance(value, Decimal) or type.kind is Kind.DATE):

@@ -41,7 +41,7 @@ class Lints:
             self._redundant(block, condition)
         if node == block.otherwise and len(block.live) > 1:
             report_slivers(self.inquiry, block)
-        if self.nullable:
+        if self.nullable and not self.inquiry.spec.catch_all:
             self._blanks(block, node, region)
 
     def _guarantees(self, known: Region | None, region: Region) -> bool:

@@ -172,7 +172,7 @@ def _extent(name: str, type: Type, shared: Type) -> Atom | None:
     """The present values of a type, unless they are all of the shared type's."""
     if _family(type) != _family(shared):
         return None
-    if type.labels:
+    if type.is_closed:
         return Member(name, type.labels)
     return Within(name, type.bounds) if type.bounds else None
 

@@ -15,7 +15,7 @@ FEEL = {
     "[1..5)": "1 <= x < 5",
     "]1..5[": "1 < x < 5",
     "[1.5..2], (3..4]": "1.5 <= x <= 2 or 3 < x <= 4",
-    '"a, b", "c\\"d", null': 'x in {"a, b", "c\\"d"} or x is missing',
+    '"a, b", "c\\"d", null': 'x in {"a, b", "c\\"d"} or missing',
     'not("a")': "not (x = a)",
     'not("a", null)': "x != a and x is not missing",
     "not(< 5)": "x >= 5",

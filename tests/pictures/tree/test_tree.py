@@ -93,7 +93,7 @@ def test_a_path_is_no_spec(draw):
 def test_a_denial_does_not_seem_to_deny_missing_too():
     spec = rulec.parse("input c: category or missing\nif c != a or c is missing -> 1\nelse -> 2")
     assert "missing or ≠ a" in words(rulec.plot_tree(spec))
-    assert "c ≠ a or c is missing" in words(rulec.plot_tree(spec, direction="right"))
+    assert "c ≠ a or missing" in words(rulec.plot_tree(spec, direction="right"))
 
 
 @pytest.mark.parametrize("seed", range(60))

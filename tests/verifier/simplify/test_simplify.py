@@ -102,7 +102,7 @@ def test_statistics_are_pooled():
     assert leaf.stats.n == 7
     assert float(leaf.stats.sd) == pytest.approx(np.append(first, second).std(), rel=1e-5)
     counted = "if x <= 1 -> a [counts = {a: 3, b: 1}]\nelse -> a [counts = {a: 2, c: 1}]"
-    assert simplified(counted)[-1] == "-> a [counts = {a: 5, b: 1, c: 1}]"
+    assert simplified(counted)[-1] == "-> a [71% a, 14% b, 14% c of 7]"
 
 
 def test_a_divided_leaf_loses_its_statistics_and_says_so(caplog):
@@ -157,7 +157,7 @@ def test_a_learned_spec_is_as_stale_as_it_was(examples):
 
 def test_blanks_stay_spelled_out():
     text = "input x: real or missing\nif x is missing -> a\nelif x > 5 -> b\nelse -> a"
-    assert simplified(text)[1:] == ["if x <= 5 or x is missing -> a", "else -> b"]
+    assert simplified(text)[1:] == ["if x <= 5 or missing -> a", "else -> b"]
 
 
 def test_faults_that_would_change_are_refused():
@@ -212,13 +212,14 @@ def test_a_gap_is_seen_past_a_branch_whose_sides_overlap():
 def test_blanks_that_an_earlier_branch_takes_are_not_mentioned_again():
     assert simplified(
         "input x: real or missing\ninput y: real\nif x is missing and y > 0 -> a\n"
-        "elif (x > 3 or x is missing) and y > 1 -> b\nelse -> c"
+        "elif (x > 3 or missing) and y > 1 -> b\nelse -> c"
     )[3:] == ["elif x > 3 and y > 1 -> b", "else -> c"]
 
 
 def test_a_list_mentions_blanks_only_in_the_rules_that_take_them(cases):
     grid = rulec.load(cases / "published" / "fannie_llpa_purchase.rules")
-    mentions = re.findall(r"(.{8}) or credit_score is missing", str(rulec.simplify(grid, "list")))
+    branches = re.sub("(?m)^input .*", "", str(rulec.simplify(grid, "list")))
+    mentions = re.findall(r"(.{8}) or (?:credit_score is )?missing", branches)
     assert set(mentions) == {"e <= 639"}
 
 
