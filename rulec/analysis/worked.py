@@ -162,14 +162,12 @@ class _Working:
             yield "So some inputs do not reach exactly one leaf; `rulec check` lists them."
 
     def _overlap(self, block: Block) -> str | None:
-        for pair in () if block.ordered else block.pairs():
-            both = self.search.intersect(block.entering, *(block.live[at] for at in pair))
-            if self.search.find(both) is not None:
-                branches = listed([at + 1 for at in pair])
-                return f"  not disjoint: branches {branches} both take {self._name(both)}"
+        for first, second, both, _ in block.overlaps():
+            branches = listed([first + 1, second + 1])
+            return f"  not disjoint: branches {branches} both take {self._name(both)}"
         return None
 
     def _gap(self, block: Block) -> str | None:
-        if block.otherwise is not None or self.search.find(block.leftover) is None:
+        if block.gap() is None:
             return None
         return f"  no cover: no branch takes {self._name(block.leftover)}"

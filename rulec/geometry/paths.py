@@ -10,14 +10,14 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import combinations
 
-from rulec.geometry.cells import minus
+from rulec.geometry.cells import Cells, minus
+from rulec.geometry.faults import FEW_BRANCHES, Overlap, find_gap, overlaps_among
 from rulec.geometry.hulls import Hulls
 from rulec.geometry.lowering import Program
 from rulec.geometry.regions import Box, Region, outside
 from rulec.geometry.search import Search
 from rulec.spec.model import ROOT, Keyword
 
-_FEW_BRANCHES = 12  # up to here, comparing every pair beats setting up numpy
 _FEW_RUNS = 32
 
 
@@ -30,9 +30,10 @@ class Block:
         self.nodes = program.spec.blocks[parent]
         self.ordered = nodes[self.nodes[0]].keyword is Keyword.IF
         self.otherwise = self.nodes[-1] if nodes[self.nodes[-1]].keyword is Keyword.ELSE else None
-        self.is_large = len(self.nodes) > _FEW_BRANCHES
+        self.is_large = len(self.nodes) > FEW_BRANCHES
         self.branches = self.nodes if self.otherwise is None else self.nodes[:-1]
         self.live = self._live()
+        self._found_disjoint = False
 
     @property
     def hulls(self) -> Hulls:
@@ -59,6 +60,31 @@ class Block:
         if not self.is_large:
             return combinations(self.live, 2)
         return (pair for pair in self.hulls.pairs(self.search) if self.live.keys() >= set(pair))
+
+    def overlaps(self) -> Iterator[Overlap]:
+        """Each pair of `when` branches that take the same input."""
+        if self.ordered:
+            return
+        disjoint = True
+        for pair in overlaps_among(self.pairs(), self.live, Region(self.entering.box), self.search):
+            disjoint = False
+            if self.entering.holes:
+                yield from overlaps_among([pair[:2]], self.live, self.entering, self.search)
+            else:
+                yield pair
+        self._found_disjoint = disjoint
+
+    def is_disjoint(self) -> bool:
+        """Whether the conditions are known to be apart throughout the entering box."""
+        if self.ordered:
+            return self.is_large and len(self.uncontested) == len(self.live)
+        return self._found_disjoint
+
+    def gap(self) -> Box | None:
+        """A box of inputs that enter and meet no branch. It is found sooner after `overlaps`."""
+        if self.otherwise is not None:
+            return None
+        return find_gap(self.live.values(), self.entering, self.search, self.is_disjoint())
 
     def earlier(self, position: int, box: Box) -> list[int]:
         """Enough of the earlier branches to take all that they take from a box."""
@@ -88,15 +114,10 @@ class Block:
         left, exact = self.entering.box, True
         for position, condition in self.live.items():
             yield position, left, exact
-            if not condition.holes and len(condition.box) == 1:
-                ((axis, cells),) = condition.box.items()
-                rest = minus(left.get(axis) or self.search.full[axis], cells)
-                if not rest:
-                    return
-                if len(rest) <= 2 * _FEW_RUNS:
-                    left = left | {axis: rest}
-                    continue
-            exact = False
+            rest = cut_off(left, condition, self.search.full)
+            if rest is None:
+                return
+            left, exact = rest, exact and rest is not left
 
     def regions(self) -> Iterator[tuple[int, Region]]:
         """Each branch with what it takes, but not those that plainly take nothing."""
@@ -117,12 +138,22 @@ class Block:
             yield self.otherwise, region
 
     def _is_alone(self, position: int) -> bool:
-        return len(self.live) > _FEW_BRANCHES and position in self.uncontested
+        return len(self.live) > FEW_BRANCHES and position in self.uncontested
 
     @cached_property
     def leftover(self) -> Region | None:
         """What enters and meets no condition: the `else`, or without one the gap."""
         return self.search.intersect(self.entering, outside(self.live.values()))
+
+
+def cut_off(box: Box, taken: Region, full: Sequence[Cells]) -> Box | None:
+    """What a branch with one test leaves of a box; the same box where that is no simple one."""
+    if taken.holes or len(taken.box) != 1:
+        return box
+    ((axis, cells),) = taken.box.items()
+    if not (rest := minus(box.get(axis) or full[axis], cells)):
+        return None
+    return box | {axis: rest} if len(rest) <= 2 * _FEW_RUNS else box
 
 
 def descend(program: Program, search: Search, start: Region | None) -> Iterator[tuple[int, Region]]:

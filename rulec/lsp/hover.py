@@ -39,10 +39,10 @@ def _describe(spec: Decision, node: int) -> str:
     leaf = spec.nodes[node].leaf
     name = show_name(spec.leaf_names[node]) if leaf else ""
     outcome = f"-> {show_outcome(spec, leaf)} as {name}" if leaf else ""
-    rule = lay_out([Line(0, "when", evidence["region"], outcome)])
+    rule = lay_out([Line(0, "when", evidence.region, outcome)])
     text = f"The inputs that reach this branch:\n{_code(rule)}"
-    if evidence["witness"]:
-        text += f"\nFor example:\n{_code(show_assignments(evidence['witness'].items()))}"
+    if evidence.witness:
+        text += f"\nFor example:\n{_code(show_assignments(evidence.witness.items()))}"
     return text
 
 

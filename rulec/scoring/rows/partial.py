@@ -27,14 +27,11 @@ _BOXES_A_HOLE = 4  # past this, a region is too tangled to list
 
 def unanswered(block: Block) -> Iterator[Region]:
     """The parts of a block that are in a gap or an overlap."""
-    search, live = block.search, block.live
-    if block.otherwise is None and (gap := block.leftover) and search.find(gap) is not None:
-        yield gap
-    for first, second in () if block.ordered else block.pairs():
-        search.spend(_STEPS_A_PAIR)
-        both = search.intersect(block.entering, live[first], live[second])
-        if both and search.find(both) is not None:
-            yield both
+    if block.gap() is not None and block.leftover:
+        yield block.leftover
+    for overlap in block.overlaps():
+        block.search.spend(_STEPS_A_PAIR)
+        yield overlap.region
 
 
 def _near(box: Box, known: Box, cells: CellColumns, rows: Array) -> Array:

@@ -83,9 +83,8 @@ class _Walk:
         inquiry, search = self.inquiry, self.inquiry.search
         self.at = parent
         block = Block(inquiry.program, search, parent, entering)
-        disjoint = not block.ordered and report_overlaps(inquiry, block)
-        if block.otherwise is None:
-            report_gaps(inquiry, block, disjoint)
+        report_overlaps(inquiry, block)
+        report_gaps(inquiry, block)
         alive = set()
         for node, region in block.regions():
             if search.find(region) is not None:

@@ -27,7 +27,7 @@ from rulec.spec.model import (
 from rulec.spec.printer import show_name, show_outcome, show_value
 from rulec.spec.types import Value
 from rulec.support.prose import closest, counted
-from rulec.verifier.check.inquiry import Inquiry, brief, span_of
+from rulec.verifier.check.inquiry import FindingKind, Inquiry, brief, span_of
 from rulec.verifier.check.monotone import check_monotone
 
 
@@ -134,11 +134,13 @@ def _all_leaves(
     node, region, box = wrong[0]
     outcome = show_outcome(spec, spec.leaves[node])
     evidence = inquiry.evidence(region, box)
+    kind: FindingKind
     if isinstance(claim, Example):
         kind, message = "example", f"this example gets {outcome}"
-        evidence["witness"] |= {name: as_datum(value) for name, value in claim.inputs}
+        given = {name: as_datum(value) for name, value in claim.inputs}
+        evidence = evidence._replace(witness=evidence.witness | given)
         advice = "correct the branch or the example"
-        if len(evidence["witness"]) > len(claim.inputs):
+        if len(evidence.witness) > len(claim.inputs):
             advice += "; an example speaks for every value of the inputs that it leaves out"
     else:
         kind, advice = "require", "correct the branch, or narrow the claim"
@@ -152,7 +154,7 @@ def _all_leaves(
         notes=(f"{others} it too",) if wrong[1:] else (),
         help=(advice,),
         involved=tuple(inquiry.line(each) for each, _, _ in wrong),
-        **evidence,
+        evidence=evidence,
     )
     return False
 
@@ -165,14 +167,16 @@ def _answered(inquiry: Inquiry, claim: Example, start: Region) -> bool:
     for parent, entering in [(ROOT, start), *descend(program, search, start)]:
         if parent in inquiry.spec.blocks:
             block = Block(program, search, parent, entering)
-            gap = block.leftover if block.otherwise is None else None
-            if gap is not None and (box := search.find(gap)) is not None:
+            if (box := block.gap()) is not None and (gap := block.leftover):
                 marks = [
                     Mark(span_of(claim)),
                     inquiry.mark(block.nodes[0], "in a gap of this block"),
                 ]
                 inquiry.add(
-                    "example", "this example gets no answer", marks, **inquiry.evidence(gap, box)
+                    "example",
+                    "this example gets no answer",
+                    marks,
+                    evidence=inquiry.evidence(gap, box),
                 )
                 return False
     return True

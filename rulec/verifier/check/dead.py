@@ -59,7 +59,7 @@ def report_dead(inquiry: Inquiry, block: Block, position: int) -> None:
         help=(advice,),
         fixes=fixes,
         involved=tuple(lines),
-        **inquiry.evidence(region, box),
+        evidence=inquiry.evidence(region, box),
     )
 
 

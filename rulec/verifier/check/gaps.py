@@ -29,23 +29,17 @@ MOST_PLACES = 9  # of the ends of a thin hole
 _LABELS_SHOWN = 12
 
 
-def report_gaps(inquiry: Inquiry, block: Block, disjoint: bool) -> None:
+def report_gaps(inquiry: Inquiry, block: Block) -> None:
+    if (witness := block.gap()) is None:
+        return
     search, entering = inquiry.search, block.entering
     conditions = tuple(block.live.values())
-    if block.ordered and block.is_large:
-        disjoint = len(block.uncontested) == len(conditions)
     # The holes in what enters are set aside at first, or they would cut each gap to pieces.
-    pieces = search.boxes(Region(entering.box, conditions), disjoint)
-    first = next(pieces, None)
-    if (
-        first is None
-        or (witness := search.find(block.leftover) if entering.holes else first) is None
-    ):
-        return
+    pieces = search.boxes(Region(entering.box, conditions), block.is_disjoint())
     size = sum(map(_size, conditions))
     most = 1_000 + 2 * size
     try:
-        boxes = [first, *islice(pieces, most)]
+        boxes = list(islice(pieces, most + 1))
     except UndecidedError:
         _report_whole(inquiry, block, witness)
         raise
@@ -96,12 +90,12 @@ def _report(inquiry: Inquiry, block: Block, region: Region, own: Condition, witn
     advice = f"add a branch for it: {head} ..." if len(head) < 200 else "add an `else` branch"
     finding = inquiry.add(
         "gap",
-        "no branch takes " + brief(evidence["region"], f"{condition} here", "some inputs"),
+        "no branch takes " + brief(evidence.region, f"{condition} here", "some inputs"),
         marks,
         help=(advice, *_coarser_type(inquiry, block, region.box)),
         fixes=(_added_branch(inquiry, block, head),),
         involved=() if block.is_large else tuple(map(inquiry.line, block.nodes)),
-        **evidence,
+        evidence=evidence,
     )
     inquiry.faults.append(Fault(finding, region))
 

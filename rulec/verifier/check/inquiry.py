@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import cache, cached_property
 from itertools import islice
-from typing import Any
+from typing import Literal, NamedTuple, Protocol, get_args
 
 from rulec.geometry.describing import describe_box, describe_cells
 from rulec.geometry.lowering import lower
@@ -14,16 +14,32 @@ from rulec.geometry.regions import Box, Region, fold
 from rulec.geometry.search import Search
 from rulec.geometry.witnesses import Witnesses
 from rulec.spec.conditions import Condition, all_of, any_of
-from rulec.spec.findings import Finding, Mark, Severity
+from rulec.spec.findings import Datum, Finding, Fix, Mark, Severity
 from rulec.spec.model import Decision
 from rulec.spec.printer import show_condition
 from rulec.spec.types import Span
 from rulec.verifier.check.report import Fault
 
-WARNING_KINDS = frozenset({"redundant", "sliver", "blank", "vacuous", "stale"})
+ErrorKind = Literal[
+    "gap", "overlap", "empty", "unreachable", "example", "require", "monotone", "undecided"
+]
+WarningKind = Literal["redundant", "sliver", "blank", "vacuous", "stale"]
+FindingKind = ErrorKind | WarningKind
+WARNING_KINDS = frozenset(get_args(WarningKind))
 MARKS_SHOWN = 4
 _FEW_BOXES = 6
 _HEADLINE_WIDTH = 90
+
+
+class Evidence(NamedTuple):
+    region: str  # a condition in the language
+    witness: dict[str, Datum]
+    other_witness: dict[str, Datum] | None = None
+
+
+class Parsed(Protocol):
+    @property
+    def span(self) -> Span | None: ...
 
 
 class Inquiry:
@@ -43,15 +59,39 @@ class Inquiry:
         # Findings on one path repeat its tests, which in a deep tree is most of the work.
         self._describe = cache(lambda axis, cells: describe_cells(self.axes[axis], cells))
 
-    def add(self, kind: str, message: str, marks: Iterable[Mark], **evidence: Any) -> Finding:
+    def add(
+        self,
+        kind: FindingKind,
+        message: str,
+        marks: Iterable[Mark],
+        *,
+        evidence: Evidence | None = None,
+        notes: tuple[str, ...] = (),
+        help: tuple[str, ...] = (),
+        fixes: tuple[Fix, ...] = (),
+        involved: tuple[int, ...] = (),
+    ) -> Finding:
         severity: Severity = "warning" if kind in WARNING_KINDS and not self._strict else "error"
-        finding = Finding(kind, severity, message, self.source.file, tuple(marks), **evidence)
+        finding = Finding(
+            kind,
+            severity,
+            message,
+            self.source.file,
+            tuple(marks),
+            region=evidence.region if evidence else None,
+            witness=evidence.witness if evidence else None,
+            other_witness=evidence.other_witness if evidence else None,
+            notes=notes,
+            help=help,
+            fixes=fixes,
+            involved=involved,
+        )
         self.findings.append(finding)
         return finding
 
-    def evidence(self, region: Region, box: Box) -> dict[str, Any]:
+    def evidence(self, region: Region, box: Box) -> Evidence:
         """A region in words, and a witness from a box inside it."""
-        return {"region": self.words(region), "witness": self.witnesses.pick(box)}
+        return Evidence(self.words(region), self.witnesses.pick(box))
 
     def show(self, condition: Condition) -> str:
         return show_condition(condition, self.program.index)
@@ -94,10 +134,10 @@ class Inquiry:
         return [line.removesuffix("\r") for line in self.source.text.split("\n")]
 
 
-def span_of(parsed: Any) -> Span:
+def span_of(parsed: Parsed | None) -> Span:
     """The span of anything in a spec that has its source."""
-    span: Span = parsed.span
-    return span
+    assert parsed is not None and parsed.span is not None
+    return parsed.span
 
 
 def brief(*wordings: str) -> str:

@@ -104,7 +104,7 @@ class Lints:
                 f"a missing {shown} reaches this branch only through `{way}`",
                 [inquiry.mark(node), Mark(span_of(compared[name]), "false when it is missing")],
                 help=(f"say where it goes, with `{shown} is missing`",),
-                **inquiry.evidence(blank, box),
+                evidence=inquiry.evidence(blank, box),
             )
 
     def _is_spelled_out(self, block: Block, node: int, name: str) -> bool:

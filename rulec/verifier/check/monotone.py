@@ -61,8 +61,7 @@ def check_monotone(inquiry: Inquiry, claim: Monotone, start: Region) -> bool:
                 Mark(span_of(spec.leaves[high_node]), f"at {places[1]}"),
             ],
             help=("correct one of the two outcomes, or narrow the claim with `where`",),
-            other_witness=high,
-            **inquiry.evidence(Region(pair[0]), pair[0]),
+            evidence=inquiry.evidence(Region(pair[0]), pair[0])._replace(other_witness=high),
         )
         return False
     return True

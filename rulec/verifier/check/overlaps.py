@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from rulec.geometry.axes import NumberAxis
 from rulec.geometry.paths import Block
-from rulec.geometry.regions import Region
 from rulec.spec.printer import show_name, show_outcome, show_value
 from rulec.verifier.check.inquiry import Inquiry, brief
 from rulec.verifier.check.report import Fault
@@ -12,19 +11,8 @@ from rulec.verifier.check.report import Fault
 MAX_OVERLAPS = 10_000
 
 
-def report_overlaps(inquiry: Inquiry, block: Block) -> bool:
-    """Report each pair. Returns whether the conditions are disjoint throughout the entering box."""
-    search, live = inquiry.search, block.live
-    disjoint = True
-    for first, second in block.pairs():
-        both = search.intersect(live[first], live[second])
-        if both is None:
-            continue
-        disjoint = False
-        region = search.intersect(block.entering, both)
-        box = search.find(region)
-        if region is None or box is None:
-            continue
+def report_overlaps(inquiry: Inquiry, block: Block) -> None:
+    for first, second, region, box in block.overlaps():
         inquiry.overlaps += 1
         if inquiry.overlaps > MAX_OVERLAPS:
             inquiry.notes[:] = [f"only the first {MAX_OVERLAPS:,} overlapping pairs are reported"]
@@ -33,16 +21,15 @@ def report_overlaps(inquiry: Inquiry, block: Block) -> bool:
         evidence = inquiry.evidence(region, box)
         finding = inquiry.add(
             "overlap",
-            brief(f"two branches take {evidence['region']}", "two branches take the same inputs"),
+            brief(f"two branches take {evidence.region}", "two branches take the same inputs"),
             [
                 inquiry.mark(later, _takes(inquiry, later, "also takes them")),
                 inquiry.mark(earlier, _takes(inquiry, earlier, "takes these inputs")),
             ],
-            help=(_advice(inquiry, block, first, second, both),),
-            **evidence,
+            help=(_advice(inquiry, block, first, second),),
+            evidence=evidence,
         )
         inquiry.faults.append(Fault(finding, region))
-    return disjoint
 
 
 def _takes(inquiry: Inquiry, node: int, label: str) -> str:
@@ -52,11 +39,13 @@ def _takes(inquiry: Inquiry, node: int, label: str) -> str:
     return brief(f"{label}, giving {show_outcome(inquiry.spec, leaf)}", label)
 
 
-def _advice(inquiry: Inquiry, block: Block, first: int, second: int, both: Region) -> str:
+def _advice(inquiry: Inquiry, block: Block, first: int, second: int) -> str:
     one, other = block.live[first], block.live[second]
     lines = inquiry.line(block.nodes[first]), inquiry.line(block.nodes[second])
     if one == other:
         return f"the conditions are the same: delete line {lines[0]} or line {lines[1]}"
+    both = inquiry.search.intersect(one, other)
+    assert both is not None
     for number, cells in both.box.items():
         axis = inquiry.axes[number]
         shared = cells not in (one.box.get(number), other.box.get(number))

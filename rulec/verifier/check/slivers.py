@@ -92,5 +92,5 @@ def _report(
         f"this `else` also takes {inquiry.show(describe_cells(axis, hole))}",
         marks,
         help=("make the two bands meet", coarser_type_advice(axis, places)),
-        **inquiry.evidence(sliver, box),
+        evidence=inquiry.evidence(sliver, box),
     )

@@ -25,10 +25,10 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from itertools import combinations
 from typing import NamedTuple
 
 from rulec.geometry.cells import meet
+from rulec.geometry.faults import find_overlaps
 from rulec.geometry.hulls import Hulls
 from rulec.geometry.lowering import Program
 from rulec.geometry.paths import Block, leaf_regions
@@ -64,21 +64,6 @@ def region_key(region: Region | None) -> Hashable:
         return None
     tests = frozenset(region.box.items())
     return (tests, frozenset(map(region_key, region.holes))) if region.holes else tests
-
-
-def overlaps(
-    conditions: Sequence[Region], within: Region, search: Search
-) -> Iterator[tuple[int, int, Box]]:
-    """The positions of conditions that share an input in a region, with a box that both take."""
-    pairs = (
-        Hulls(conditions, search).pairs(search)
-        if len(conditions) > _LONG
-        else combinations(range(len(conditions)), 2)
-    )
-    for first, second in pairs:
-        both = search.intersect(conditions[first], conditions[second])
-        if both and (box := search.find(search.intersect(both, within))) is not None:
-            yield first, second, box
 
 
 class Side:
@@ -174,7 +159,7 @@ class Side:
             yield _Part(left, self.rest(position.node), left.box if left else region.box)
             return
         conditions = [arm for _, arm in arms]
-        if next(overlaps(conditions, region, search), None):
+        if next(find_overlaps(conditions, region, search), None):
             parts = list(self._contested(position.node, region))
         else:
             parts = [(search.intersect(region, arm), Position(node)) for node, arm in arms]
@@ -188,7 +173,7 @@ class Side:
         taken = list(leaves.values())
         earlier: list[list[Region]] = [[] for _ in taken]
         later: list[list[Region]] = [[] for _ in taken]
-        for first, second, _ in overlaps(taken, EVERYWHERE, search):
+        for first, second, _, _ in find_overlaps(taken, EVERYWHERE, search):
             later[first].append(taken[second])
             earlier[second].append(taken[first])
         for at, (node, own) in enumerate(leaves.items()):

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from rulec.geometry.lowering import Program
-from rulec.geometry.regions import EVERYWHERE, Box, Region, outside
+from rulec.geometry.regions import EVERYWHERE, Region, outside
 from rulec.geometry.search import Search
 from rulec.geometry.shrinking import shrink
 from rulec.verifier.simplify.outline import Arm, Signatures, Subtree, absorb
@@ -43,12 +43,6 @@ class Tidier:
 
     def is_empty(self, *regions: Region | None) -> bool:
         return self.search.find(self.search.intersect(*regions)) is None
-
-    def gap(self, entering: Region, conditions: Sequence[Region], ordered: bool) -> Box | None:
-        """Inputs that enter a block and meet none of its conditions."""
-        left = Region(entering.box, (*entering.holes, *conditions))
-        are_disjoint = not (ordered or entering.holes)
-        return next(self.search.boxes(left, are_disjoint), None)
 
     def turned(self, arms: Sequence[Arm]) -> list[Arm] | None:
         """An ordered block with its last branch and its `else` changed places."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from rulec.geometry.faults import find_gap
 from rulec.geometry.regions import EVERYWHERE, Region, outside, tested_axes
 from rulec.geometry.shrinking import shrink
 from rulec.verifier.simplify.drafts import LONG_BLOCK, Draft
@@ -160,7 +161,8 @@ def make_else(draft: Draft) -> bool:
         groups.setdefault(arm.beneath.signature, []).insert(0, arm)
     choices = [group for group in groups.values() if len(group) > 1 or len(draft.arms) == 2]
     regions = [arm.region for arm in draft.arms]
-    if not choices or draft.tidier.gap(draft.entering, regions, ordered=False) is not None:
+    disjoint = not draft.entering.holes  # they may overlap where no input enters
+    if not choices or find_gap(regions, draft.entering, draft.search, disjoint) is not None:
         return False
 
     def words(group: list[Arm]) -> int:

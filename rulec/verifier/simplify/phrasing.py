@@ -8,9 +8,10 @@ from functools import cached_property
 from typing import Any
 
 from rulec.geometry.axes import NumberAxis
-from rulec.geometry.cells import meet, minus, runs
+from rulec.geometry.cells import meet, runs
 from rulec.geometry.hulls import Hulls
 from rulec.geometry.lowering import Program, conditions_of
+from rulec.geometry.paths import cut_off
 from rulec.geometry.regions import Box, Region, covering_boxes, outside, tested_axes
 from rulec.geometry.scales import scale_of
 from rulec.geometry.search import Search
@@ -33,7 +34,7 @@ from rulec.spec.types import Interval, Kind, Value
 from rulec.verifier.check.slivers import thin_holes
 from rulec.verifier.simplify.outline import Arm
 
-_MOST_RUNS = 32
+_FEW_ARMS = 32
 _LONGEST_TO_UNBLANK = 1_500  # branches; each is compared with all the earlier ones
 
 
@@ -133,11 +134,8 @@ class Phrasing:
         found: list[Condition | None] = []
         for arm in arms:
             found.append(None if arm.is_else else self.condition(arm, box))
-            if ordered and len(arm.region.box) == 1 and not arm.region.holes:
-                ((axis, cells),) = arm.region.box.items()
-                rest = minus(box.get(axis) or self.search.full[axis], cells)
-                if 0 < len(rest) <= 2 * _MOST_RUNS:
-                    box = box | {axis: rest}
+            if ordered:
+                box = cut_off(box, arm.region, self.search.full) or box
         return found
 
     def without_taken_blanks(self, arms: list[Arm], entering: Region) -> list[Arm]:
@@ -145,7 +143,7 @@ class Phrasing:
         if not self.nullable or not 2 < len(arms) <= _LONGEST_TO_UNBLANK:
             return arms
         search, found = self.search, list(arms)
-        hulls = Hulls([arm.region for arm in arms], search) if len(arms) > _MOST_RUNS else None
+        hulls = Hulls([arm.region for arm in arms], search) if len(arms) > _FEW_ARMS else None
         for at, arm in enumerate(arms[1:], 1):
             box, holes = arm.region
             for axis in sorted(self.nullable & box.keys()):

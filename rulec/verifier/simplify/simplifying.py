@@ -24,12 +24,12 @@ from rulec.support.errors import NoAnswerError, OptionError
 from rulec.support.prose import counted, listed
 from rulec.verifier.check.checking import check
 from rulec.verifier.diff.diffing import diff
-from rulec.verifier.diff.pairing import overlaps
 from rulec.verifier.simplify.drafts import LONG_BLOCK, Form, Tidier
+from rulec.verifier.simplify.inheriting import Heir, inherit
 from rulec.verifier.simplify.outline import Arm, Subtree, Tip, fold_up
 from rulec.verifier.simplify.phrasing import length
 from rulec.verifier.simplify.reshaping import Piece, as_list, as_rules, as_tree, commonest, merged
-from rulec.verifier.simplify.rewriting import Rewriter
+from rulec.verifier.simplify.rewriting import rewrite
 from rulec.verifier.simplify.tidying import tidy
 
 _logger = logging.getLogger("rulec")
@@ -94,24 +94,23 @@ class _Pass:
             raise NoAnswerError("cannot simplify: no input meets the `assume` lines")
         self.assumed = program.assumed
 
-    def run(self) -> tuple[Decision, int]:
-        """The result, and how many of its leaves lost their statistics."""
+    def run(self) -> Heir:
         if self.form is None:
-            return self._in_place(), 0
-        results = []
-        for tree in self._candidates():
-            rewriter = Rewriter(tree, self.tidier, self.assumed)
-            results.append((rewriter.spec(), rewriter.split))
-        return min(results, key=lambda result: (result[1] > 0, _length(result[0])))
+            return Heir(self._in_place(), 0)
+        results = map(self._written, self._candidates())
+        return min(results, key=lambda result: (result.divided > 0, _length(result.spec)))
+
+    def _written(self, tree: Subtree) -> Heir:
+        return inherit(self.spec, rewrite(tree, self.tidier, self.assumed))
 
     def _in_place(self) -> Decision:
         tree, before = self._tidied(), _length(self.spec)
-        result = Rewriter(tree, self.tidier, self.assumed).spec()
+        result = self._written(tree).spec
         if _length(result)[0] > before[0] and self.tidier.phrasing.nullable:
             # To say where blanks go takes more words than were saved. If the author did not, don't.
             if any(finding.kind == "blank" for finding in check(self.spec).findings):
                 self.tidier.phrasing.nullable = set()
-                result = Rewriter(tree, self.tidier, self.assumed).spec()
+                result = self._written(tree).spec
             if len(result.nodes) < len(self.spec.nodes):
                 return result
         return result if _length(result) < before else self.spec
@@ -157,19 +156,12 @@ class _Pass:
         """A block, and its branches that some input takes."""
         search = self.search
         block = Block(self.program, search, parent, entering)
-        if not block.ordered:
-            positions = list(block.live)
-            for *pair, box in overlaps(list(block.live.values()), entering, search):
-                self._refuse([block.nodes[positions[at]] for at in pair], "both take", box)
+        for first, second, _, box in block.overlaps():
+            self._refuse([block.nodes[first], block.nodes[second]], "both take", box)
         live = [entry for entry in block.regions() if search.find(entry[1]) is not None]
         if not live:
             self._refuse_gap(block, search.find(entering) or {})
         return block, live
-
-    def _gap(self, block: Block) -> Box | None:
-        if block.otherwise is not None:
-            return None
-        return self.tidier.gap(block.entering, list(block.live.values()), block.ordered)
 
     def _blocks(self) -> Iterator[tuple[Block, list[_Entry]]]:
         pending = [(ROOT, self.assumed)]
@@ -179,12 +171,12 @@ class _Pass:
             pending += [entry for entry in live if entry[0] in self.spec.blocks]
 
     def _has_gaps(self) -> bool:
-        return any(self._gap(block) is not None for block, _ in self._blocks())
+        return any(block.gap() is not None for block, _ in self._blocks())
 
     def _pieces(self) -> Iterator[Piece]:
         leaves: dict[int, Region] = {}
         for block, live in self._blocks():
-            if self.form != "rules" and (gap := self._gap(block)) is not None:
+            if self.form != "rules" and (gap := block.gap()) is not None:
                 self._refuse_gap(block, gap)
             leaves.update(entry for entry in live if entry[0] in self.spec.leaves)
         for node in sorted(leaves):
