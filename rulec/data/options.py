@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypedDict
@@ -43,6 +44,11 @@ class ReadOptions:
 DEFAULT_OPTIONS = ReadOptions()
 _CHOICES = {"decimal": (".", ","), "date_order": ("dmy", "mdy"), "duplicates": ("first", "last")}
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
+_ITEM = re.compile(
+    r"""\s*(?P<mark>["'])(?P<quoted>(?:(?!(?P=mark)).|(?P=mark){2})*+)(?P=mark)\s*,"""
+    r"|(?P<bare>(?:\\,|[^,])*),",
+    re.DOTALL,
+)
 
 
 def read_options(keywords: Mapping[str, Any]) -> ReadOptions:
@@ -65,12 +71,22 @@ def split_options(keywords: Mapping[str, Any]) -> tuple[ReadOptions, dict[str, A
     return read_options(ours), others
 
 
+def split_list(text: str) -> tuple[str, ...]:
+    r"""The items of an option such as `a,"b, c"`. A comma is kept in quotes, or as `\,`."""
+    return tuple(
+        found["quoted"].replace(found["mark"] * 2, found["mark"])
+        if found["mark"]
+        else found["bare"].replace("\\,", ",").strip()
+        for found in _ITEM.finditer(text + ",")
+    )
+
+
 def _checked(name: str, value: Any) -> Any:
     if name in _CHOICES and value not in _CHOICES[name]:
         choices = listed([repr(choice) for choice in _CHOICES[name]], last="or")
         raise OptionError(f"{name} must be {choices}, not {value!r}")
     if name in ("missing", "as_labels"):
-        words = value if isinstance(value, (list, tuple, set)) else str(value).split(",")
+        words = value if isinstance(value, (list, tuple, set)) else split_list(str(value))
         return tuple(str(word).strip() for word in words)
     if name == "separator":
         value = _SEPARATOR_NAMES.get(str(value), str(value))

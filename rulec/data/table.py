@@ -52,6 +52,11 @@ class Table:
         """The name of the file, if the data came from one."""
         return self.header.source
 
+    @property
+    def guessed_encoding(self) -> str | None:
+        """The encoding that its text was read in, if that is not UTF-8, marked or named."""
+        return None
+
     @cached_property
     def is_finite(self) -> bool:
         """Whether it is a matrix without a blank or an infinity: one sweep in place of many."""
@@ -123,6 +128,10 @@ class FileTable(Table):
         )
         self.batch = batch
         self._source = source
+
+    @property
+    def guessed_encoding(self) -> str | None:
+        return self._source.file.guessed_encoding
 
     def place(self, row: int) -> str:
         return f"{self._source.row_word} {self.batch.lines[row]}"

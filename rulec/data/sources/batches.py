@@ -36,6 +36,7 @@ class Stored:
     path: Path
     compressed: bool
     share_read: float = 0.0
+    guessed_encoding: str | None = None
 
     @property
     def is_small(self) -> bool:
