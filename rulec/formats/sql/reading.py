@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 import re
-import sys
-import threading
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from decimal import Decimal
 from functools import cache
@@ -20,7 +17,6 @@ from rulec.spec.building import Branch, flatten
 from rulec.spec.model import DEFAULT_OUTPUT, Decision, Keyword, Leaf
 from rulec.spec.types import Kind, Variable
 from rulec.support.errors import FormatError, LimitError, OptionError, import_extra
-from rulec.support.limits import MAX_DEPTH
 from rulec.support.prose import listed
 
 sqlglot = import_extra("sqlglot", "sql")
@@ -36,9 +32,8 @@ from rulec.formats.sql.conditions import (  # noqa: E402
     line_of,
     type_of,
 )
+from rulec.formats.sql.parsing import parse  # noqa: E402
 
-_FRAMES_A_LEVEL = 30  # that sqlglot's parser uses for each CASE within another
-_STACK_BYTES = 256 * 2**20
 _QUOTED_NAME = re.compile(r"`|(?<![\w\]])(?<!ARRAY )\[[^\W\d][^\]]*\]", re.I)
 _TRANSACT = re.compile(
     r"\bSELECT\s+TOP\b|\bNOLOCK\b|\bISNULL\s*\([^(),]*,|\bdbo\]?\.|^ *GO\s*?$", re.I | re.M
@@ -47,7 +42,6 @@ _TRANSACT = re.compile(
 _LOOSE_COMMA = re.compile(r"\A(\s*),|,(?=\s*\Z)")
 _DBT = re.compile(r"(?<!')\{\{-?\s*(ref|source|config)\([^{}]*\}\}")
 _GO = re.compile(r"^[ \t]*GO[ \t\r]*$", re.I | re.M)
-_DEEP = threading.Lock()
 
 
 class _Found(NamedTuple):
@@ -71,17 +65,10 @@ def read_sql(
     text, declarations = read_text(path, encoding), Declarations(types)
     grammar = _dialect(dialect, text)
     text = _plain_sql(text)
-    # sqlglot recurses, and generated SQL nests deeply: give it a thread with a stack to match.
-    with _DEEP, ThreadPoolExecutor(1) as pool:
-        limit, size = sys.getrecursionlimit(), threading.stack_size(_STACK_BYTES)
-        sys.setrecursionlimit(max(limit, _FRAMES_A_LEVEL * MAX_DEPTH))
-        try:
-            return pool.submit(_read, text, grammar, column, declarations).result()
-        except RecursionError:
-            raise LimitError(f"{path} is nested more than {MAX_DEPTH:,} deep") from None
-        finally:
-            sys.setrecursionlimit(limit)
-            threading.stack_size(size)
+    try:
+        return _read(text, grammar, column, declarations)
+    except RecursionError:
+        raise LimitError(f"{path} has functions or queries nested too deep") from None
 
 
 def _plain_sql(text: str) -> str:
@@ -103,25 +90,8 @@ def _dialect(name: str | None, text: str) -> Any:
         raise OptionError(str(error)) from None
 
 
-def _parse(text: str, grammar: Any) -> list[Expression]:
-    try:
-        return [each for each in grammar.parse(text) if each]
-    except sqlglot.errors.ParseError as error:
-        if "recursion depth" in str(error):
-            raise RecursionError from None
-        first = (error.errors or [{}])[0]
-        cause = str(first.get("description") or error).partition(" but got <")[0]
-        cause = re.sub(r"Required keyword.*", "something is missing", cause)
-        place = f"line {first['line']}, near {first['highlight']!r}: " if first.get("line") else ""
-        raise FormatError(f"{place}{cause}; if the SQL is sound, pass its --dialect") from None
-    except sqlglot.errors.SqlglotError:
-        raise FormatError("a quote or a comment is never closed") from None
-    except (ArithmeticError, AssertionError, AttributeError, LookupError, TypeError, ValueError):
-        raise FormatError("this cannot be read as SQL") from None  # sqlglot trips on some mistakes
-
-
 def _read(text: str, grammar: Any, column: str | None, declarations: Declarations) -> Decision:
-    statements = _parse(text, grammar)
+    statements = parse(text, grammar)
     output, case, casts = _pick(list(_cases(statements)), column)
     names = _column_names(case, grammar)
     declarations.require_known(list(dict.fromkeys(names.values())))
