@@ -6,7 +6,9 @@ import re
 
 from rulec.formats.read.assembling import assemble
 from rulec.formats.read.declaring import Declarations
-from rulec.formats.tables.columns import Cell, read_outcomes, read_tests
+from rulec.formats.tables.columns import Cell
+from rulec.formats.tables.inputs import read_tests
+from rulec.formats.tables.outcomes import read_outcomes
 from rulec.formats.tables.sheets import NOTE_HEADING, Table
 from rulec.spec.model import ROOT, Decision, Keyword, Leaf, Node
 from rulec.support.errors import FormatError

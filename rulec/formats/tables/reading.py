@@ -18,8 +18,9 @@ from rulec.formats.read.assembling import Rule, assemble, at, excerpt, rule_bloc
 from rulec.formats.read.conforming import TRUE, both, either
 from rulec.formats.read.declaring import Declarations, read_declaration
 from rulec.formats.shared.unary_tests import parse_literal
-from rulec.formats.tables.columns import read_outcomes, read_tests
 from rulec.formats.tables.grids import band_columns, read_grid
+from rulec.formats.tables.inputs import read_tests
+from rulec.formats.tables.outcomes import read_outcomes
 from rulec.formats.tables.sheets import MARKED_OUTPUT, NOTE_HEADING, Table, find_table
 from rulec.formats.tables.writing import OTHERWISE
 from rulec.language.parser import parse_condition

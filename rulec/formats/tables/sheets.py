@@ -13,7 +13,8 @@ from rulec.data.convert.spelling import fold
 from rulec.data.options import ReadOptions
 from rulec.data.sources.headers import Row, find_header
 from rulec.data.sources.opening import read_cells
-from rulec.formats.tables.columns import Cell, Spelling
+from rulec.formats.tables.columns import Cell
+from rulec.formats.tables.spelling import Spelling
 from rulec.formats.tables.writing import RUNS_ON
 from rulec.support.errors import FormatError
 from rulec.support.files import read_bytes
