@@ -92,8 +92,8 @@ class LabelAxis(Axis):
 class NumberAxis(Axis):
     """Numbers and dates. Cell `k` lies between edge `k` and edge `k + 1`."""
 
-    def __init__(self, variable: Variable, named: Collection[Value]) -> None:
-        self.scale = scale = scale_of(variable.type)
+    def __init__(self, variable: Variable, named: Collection[Value], is_data: bool = True) -> None:
+        self.scale = scale = scale_of(variable.type, is_data)
         low, high, low_closed, high_closed = variable.type.bounds or (None, None, False, False)
         first = scale.least if low is None else max(scale.least, scale.around(low)[not low_closed])
         last = scale.greatest if high is None else scale.around(high)[high_closed]
@@ -145,8 +145,13 @@ def _run(start: int, stop: int) -> Cells:
     return (start, stop) if start < stop else ()
 
 
-def make_axes(variables: Sequence[Variable], conditions: Iterable[Condition]) -> list[Axis]:
-    """One axis for each variable, cut finely enough for all these conditions."""
+def make_axes(
+    variables: Sequence[Variable], conditions: Iterable[Condition], inputs: int | None = None
+) -> list[Axis]:
+    """One axis for each variable, cut finely enough for all these conditions.
+
+    If only the first few are `inputs`, the rest are computed.
+    """
     named: dict[str, dict[Value, None]] = {variable.name: {} for variable in variables}
     for condition in conditions:
         for atom in atoms(condition):
@@ -160,8 +165,8 @@ def make_axes(variables: Sequence[Variable], conditions: Iterable[Condition]) ->
             elif isinstance(atom, Member):
                 values.update(dict.fromkeys(atom.values))
     return [
-        (LabelAxis if each.type.is_label or each.type.kind is Kind.BOOLEAN else NumberAxis)(
-            each, named[each.name]
-        )
-        for each in variables
+        LabelAxis(each, named[each.name])
+        if each.type.is_label or each.type.kind is Kind.BOOLEAN
+        else NumberAxis(each, named[each.name], inputs is None or number < inputs)
+        for number, each in enumerate(variables)
     ]

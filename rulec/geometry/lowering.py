@@ -26,7 +26,7 @@ from rulec.spec.conditions import (
     all_of,
     conjuncts,
 )
-from rulec.spec.model import Decision, Example, Require, once
+from rulec.spec.model import Decision, Example, Require, Spec, once
 from rulec.support.collector import paused
 from rulec.support.errors import OptionError
 
@@ -90,8 +90,11 @@ class Program:
     it contradicts itself or the types, and EVERYWHERE for an `else`.
     """
 
-    def __init__(self, spec: Decision, axes: Sequence[Axis]) -> None:
-        lowering = Lowering(axes)
+    def __init__(
+        self, spec: Decision, axes: Sequence[Axis], shared: Lowering | None = None
+    ) -> None:
+        lowering = shared or Lowering(axes)
+        lowering.named, before = set(), lowering.comparisons
         self.spec = spec
         self.axes = axes
         self.index = lowering.index
@@ -102,16 +105,12 @@ class Program:
         self.assumed = lowering.region(all_of(each.condition for each in spec.assumptions))
         # The axes that a row must supply: those named in a branch or in `assume`.
         self.tested = sorted(lowering.named)
-        self.comparisons = lowering.comparisons
+        self.comparisons = lowering.comparisons - before
         self.region = lowering.region
 
     def search(self, max_steps: int | None = None) -> Search:
         """A fresh search, with the given work limit or the default one."""
-        if max_steps is None:
-            max_steps = BASE_STEPS + STEPS_A_COMPARISON * (self.comparisons + len(self.conditions))
-        elif not isinstance(max_steps, int) or max_steps < 1:
-            raise OptionError(f"max_steps must be a positive whole number, not {max_steps!r}")
-        return Search(self.axes, max_steps)
+        return Search(self.axes, work_limit(max_steps, self.comparisons + len(self.conditions)))
 
     @cached_property
     def hulls(self) -> dict[int, Hulls]:
@@ -119,7 +118,15 @@ class Program:
         return {}
 
 
-def example_condition(spec: Decision, example: Example) -> Condition:
+def work_limit(max_steps: int | None, comparisons: int) -> int:
+    if max_steps is None:
+        return BASE_STEPS + STEPS_A_COMPARISON * comparisons
+    if not isinstance(max_steps, int) or max_steps < 1:
+        raise OptionError(f"max_steps must be a positive whole number, not {max_steps!r}")
+    return max_steps
+
+
+def example_condition(spec: Spec, example: Example) -> Condition:
     types = {each.name: each.type for each in spec.inputs}
     return all_of(
         IsMissing(name)

@@ -84,6 +84,13 @@ class Reals(Scale[tuple[Decimal, bool]]):
         )
 
 
+class Rationals(Reals):
+    """The reals that a step can compute, which lie between neighbouring floats as well."""
+
+    def coincide(self, lower: tuple[Decimal, bool], upper: tuple[Decimal, bool]) -> bool:
+        return False
+
+
 class Grid(Scale[int]):
     """Integers, and decimals with a fixed number of places."""
 
@@ -184,9 +191,9 @@ class Singles(Scale[int]):
             return shortest_decimal(np.float32(float(value)))
 
 
-def scale_of(type: Type) -> Scale[Any]:
+def scale_of(type: Type, is_data: bool = True) -> Scale[Any]:
     if type.kind is Kind.REAL:
-        return Reals()
+        return Reals() if is_data else Rationals()
     if type.kind is Kind.FLOAT32:
         return Singles()
     return Days() if type.kind is Kind.DATE else Grid(type.places, type.rounding)

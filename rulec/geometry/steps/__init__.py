@@ -1,0 +1,1 @@
+"""A spec with steps, lowered once, and what it means for one row."""
