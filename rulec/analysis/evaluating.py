@@ -17,7 +17,7 @@ from rulec.analysis.measures import (
     number_measures,
     probability_measures,
 )
-from rulec.analysis.observing import as_numbers, event_of, leaves_of, target_of
+from rulec.analysis.observing import leaves_of, target_of
 from rulec.data.convert.cells import Array
 from rulec.data.options import ReadKeywords, read_options
 from rulec.data.table import Table
@@ -25,7 +25,8 @@ from rulec.geometry.lowering import lower
 from rulec.geometry.paths import leaf_regions
 from rulec.geometry.witnesses import as_datum
 from rulec.learner.problem.options import Options, column_name
-from rulec.learner.problem.response import column_source, read_response
+from rulec.learner.problem.response import read_response
+from rulec.learner.problem.target import column_source, event_of
 from rulec.predicting import is_spark
 from rulec.scoring.rows.inputs import Inputs
 from rulec.scoring.scorer import scorer_of, warn_if_stale
@@ -66,8 +67,12 @@ def evaluate(
     loss = "poisson" if recorded.loss == "poisson" and not fit.by_class else None
     task = "classification" if fit.by_class else "regression"
     options = Options(loss=loss, task=task, weights=recorded.weights, exposure=recorded.exposure)
-    event = event_of(spec, target, event)
-    if event is not None and (is_spark(data) or not fit.output.type.is_number):
+    asked, event = event, event_of(spec, target, event)
+    options = replace(options, event=event)
+    is_recoded = not fit.by_class or f"not {event}" in fit.output.type.labels
+    if (asked is not None and not fit.output.type.is_number) or (
+        event is not None and is_recoded and is_spark(data)
+    ):
         raise OptionError("an event needs outcomes that are numbers, and data outside Spark")
     if is_spark(data):
         poisson = loss == "poisson" or options.exposure is not None
@@ -88,8 +93,6 @@ def evaluate(
     named = (column for column in (target, weights, options.exposure) if isinstance(column, str))
     table = scorer.read(data, read_options(read), named)
     options = _without_absent_weights(options, weights, lambda name: table.find(name) is not None)
-    if fit.output.type.is_number:
-        target = as_numbers(table, target, event)
     return fit.to_table(table, target, options, skip_refused)
 
 

@@ -9,7 +9,7 @@ from decimal import Decimal
 from itertools import accumulate
 from typing import Any, Unpack
 
-from rulec.analysis.observing import as_numbers, event_of, leaves_of, target_of
+from rulec.analysis.observing import leaves_of, target_of
 from rulec.data.inference import infer_column
 from rulec.data.options import ReadKeywords, read_options
 from rulec.data.table import Table
@@ -18,7 +18,8 @@ from rulec.language.locating import located
 from rulec.language.parser import parse
 from rulec.learner.leaves import estimate_leaves
 from rulec.learner.problem.options import Options, column_name
-from rulec.learner.problem.response import column_source, read_response
+from rulec.learner.problem.response import read_response
+from rulec.learner.problem.target import column_source, event_of
 from rulec.learner.start import mention_broken_claims
 from rulec.scoring.rows.reasons import line_of
 from rulec.scoring.scorer import scorer_of
@@ -72,13 +73,11 @@ def refit(
     )
     named = [*options.named_columns, *[target] * isinstance(target, str)]
     table = scorer.read(data, read_options(read), named)
-    observed, event = target, event_of(spec, target, event)
-    if event is not None or spec.outputs[position].type.is_number:
-        observed = as_numbers(table, target, event)
-    type = _output_type(spec, position, table, observed)
-    if event is not None and type is not None and not type.is_number:
+    asked, event = event, event_of(spec, target, event)
+    type = _output_type(spec, position, table, target, event)
+    if asked is not None and type is not None and not type.is_number:
         raise OptionError("an event needs outcomes that are numbers")
-    response = read_response(table, observed, options, type)
+    response = read_response(table, target, replace(options, event=event), type)
     fresh = estimate_leaves(response, options, leaves_of(spec, table, response), len(spec.leaves))
 
     edits, unfed, fixed = [], [], []
@@ -106,14 +105,17 @@ def refit(
     return refitted
 
 
-def _output_type(spec: Decision, position: int, table: Table, target: Any) -> Type | None:
+def _output_type(
+    spec: Decision, position: int, table: Table, target: Any, event: str | None
+) -> Type | None:
     """None where words such as `-> R1` only hold the place of numbers or booleans."""
     type = spec.outputs[position].type
     if spec.outputs_declared or type.kind is not Kind.CATEGORY:
         return type
     source, name = column_source(table, target, DEFAULT_OUTPUT, "target")
     are_words = all(str(leaf.values[position]).isidentifier() for leaf in spec.leaves.values())
-    return None if are_words and not infer_column(source, name).type.is_label else type
+    is_label = event is None and infer_column(source, name).type.is_label
+    return None if are_words and not is_label else type
 
 
 def _renewed(old: Leaf, new: Leaf | None, position: int) -> Leaf:

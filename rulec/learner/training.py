@@ -16,7 +16,8 @@ from rulec.learner.leaves import rows_by_group
 from rulec.learner.nodes import Tested, as_bits
 from rulec.learner.problem.inputs import input_names, monotone_inputs, read_inputs
 from rulec.learner.problem.options import Options, column_name
-from rulec.learner.problem.response import Response, column_source, own_name, read_response
+from rulec.learner.problem.response import Response, read_response
+from rulec.learner.problem.target import column_source, own_name
 from rulec.learner.start import Start, load_start
 from rulec.spec.types import Variable
 from rulec.support.errors import DataError, OptionError

@@ -14,7 +14,7 @@ from rulec.data.convert.spelling import fold
 from rulec.data.inference import infer_column
 from rulec.data.table import Table
 from rulec.learner.problem.options import Options
-from rulec.learner.problem.response import own_name
+from rulec.learner.problem.target import own_name
 from rulec.learner.work import Ints
 from rulec.spec.types import Kind, Type, Variable
 from rulec.support.errors import DataError, LimitError, OptionError

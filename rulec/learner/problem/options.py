@@ -69,6 +69,7 @@ class Options:
     exclude: tuple[str, ...] = ()
     weights: Any = None
     exposure: Any = None
+    event: str | None = None
     class_threshold: float | None = None
     monotone: Mapping[str, int] = field(default_factory=dict)
     digits: int = 6

@@ -11,12 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulec.data.convert.columns import Column
-from rulec.data.inference import infer_column
-from rulec.data.table import Table, vector_table
-from rulec.learner.problem.options import LOSSES, Options, column_name
+from rulec.data.table import Table
+from rulec.learner.problem.options import LOSSES, Options
+from rulec.learner.problem.target import column_source, read_observed
 from rulec.learner.rounding import as_decimal
 from rulec.learner.work import Flags, Floats, Ints
-from rulec.spec.model import DEFAULT_OUTPUT
 from rulec.spec.printer import show_value
 from rulec.spec.types import Kind, Type, Value
 from rulec.support.errors import DataError, OptionError
@@ -55,8 +54,9 @@ def read_response(
     table: Table, target: Any, options: Options, output: Type | None = None
 ) -> Response:
     """`output` is the type that a spec already gives the prediction, if one does."""
-    source, name = column_source(table, target, DEFAULT_OUTPUT, "target")
-    column = _read_target(source, name, output)
+    by_class = options.task == "classification" or options.loss in LOSSES["classification"]
+    source, column = read_observed(table, target, output, options.event, by_class)
+    name = column.name
     loss = _choose_loss(column, options, output)
     wanted = ~column.blanks() if column.unreadable is None else ~column.blanks() | column.unreadable
     if blanks := len(table) - np.count_nonzero(wanted):
@@ -115,38 +115,6 @@ def weigh_classes(classes: int, y: Floats, threshold: float | None) -> tuple[Int
     return in_play, costs
 
 
-def column_source(table: Table, column: Any, unnamed: str, role: str) -> tuple[Table, str]:
-    """The table that holds a column given by name or as values, and its name there."""
-    if isinstance(column, str):
-        return table, own_name(table, column)
-    if column is None or np.isscalar(column):
-        raise OptionError(f"{role} must be a column's name or its values, not {column!r}")
-    source = column
-    if not isinstance(source, Table):
-        source = vector_table(column_name(column, unnamed), column, table.options)
-    if len(source) != len(table):
-        raise DataError(
-            f"{role} has {counted(len(source), 'value')}, but the data has "
-            f"{counted(len(table), 'row')}"
-        )
-    return source, source.names[0]
-
-
-def own_name(table: Table, name: str) -> str:
-    """A column's name as the table spells it."""
-    table.header.require([name])
-    written = table.header.written[table.find(name) or 0]
-    return written.strip() if table.source else written
-
-
-def _read_target(source: Table, name: str, output: Type | None) -> Column:
-    if output is None or output.is_number:
-        return infer_column(source, name)
-    if output.kind is Kind.CATEGORY:
-        return infer_column(source, name, as_labels=True)
-    return source.column(name, output)
-
-
 def _refuse_strangers(source: Table, column: Column, output: Type | None, wanted: Flags) -> None:
     """Refuse a target that is no value of the spec's output, in any row that counts."""
     if column.unreadable is not None and (faulty := column.unreadable & wanted).any():
@@ -159,8 +127,6 @@ def _refuse_strangers(source: Table, column: Column, output: Type | None, wanted
 def _choose_loss(column: Column, options: Options, output: Type | None) -> str:
     if column.type.kind is Kind.DATE:
         raise DataError(f"{column.name} holds dates; a target must be numbers or labels")
-    if output and output.is_number and not column.type.is_number:
-        raise DataError(f"the spec's outcomes are numbers, but {column.name} holds labels")
     task = options.task
     if task is None and options.loss:
         task = "regression" if options.loss in LOSSES["regression"] else "classification"

@@ -23,7 +23,8 @@ from rulec.learner.cart.sorting import Sample
 from rulec.learner.cart.tree import Tree
 from rulec.learner.cuts import Cuts, find_cuts
 from rulec.learner.problem.options import Options
-from rulec.learner.problem.response import Response, column_source
+from rulec.learner.problem.response import Response
+from rulec.learner.problem.target import column_source
 from rulec.learner.pruning.path import Path, weakest_links
 from rulec.learner.work import BARE, POSITION, Flags, Floats, Ints
 from rulec.spec.types import Kind

@@ -13,14 +13,13 @@ from rulec.pictures.data.targets import Targets
 from rulec.pictures.draw.palette import Palette
 from rulec.pictures.draw.phrases import percent
 from rulec.spec.model import ROOT, Decision, Leaf
+from rulec.spec.statistics import class_shares, rows_in
 from rulec.spec.types import Value
 
 
 def trained_rows(leaf: Leaf) -> float | None:
-    stats = leaf.stats
-    if stats is None or (stats.n is None and not stats.counts):
-        return None
-    return float(sum(rows for _, rows in stats.counts) if stats.n is None else stats.n)
+    rows = rows_in(leaf.stats)
+    return None if rows is None else float(rows)
 
 
 def subtree_stop(spec: Decision, node: int) -> int:
@@ -71,9 +70,8 @@ class Tally:
     def classes(self, node: int) -> list[tuple[Value, float]]:
         """A leaf's classes and their shares, the commonest first."""
         shares = self._observed.get(node, [])
-        if self._is_trained and (stats := self._spec.leaves[node].stats):
-            total = sum(rows for _, rows in stats.counts)
-            shares = [(label, float(rows / total)) for label, rows in stats.counts if rows > 0]
+        if self._is_trained:
+            shares = class_shares(self._spec.leaves[node].stats)
         return sorted(shares, key=lambda entry: -entry[1])
 
     def share(self, start: int, stop: int) -> float | None:

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rulec.data.convert.columns import Column
-from rulec.data.table import Table, vector_table
+from rulec.data.table import Table
+from rulec.learner.problem.target import event_of, read_observed, recorded
 from rulec.pictures.draw.palette import Palette
 from rulec.pictures.draw.rulers import Floats
 from rulec.scoring.rows.inputs import value_of
@@ -59,8 +60,8 @@ def read_targets(spec: Decision, table: Table, target: Any, palette: Palette) ->
 
 def _recorded(spec: Decision, table: Table, role: str) -> str | None:
     """The column that the spec was learned with in some role, if the data has it."""
-    name = dict(spec.learned.options).get(role) if spec.learned else None
-    return name if isinstance(name, str) and table.find(name) is not None else None
+    name = recorded(spec, role)
+    return name if name is not None and table.find(name) is not None else None
 
 
 def _amounts(spec: Decision, table: Table, role: str) -> Floats:
@@ -71,20 +72,10 @@ def _amounts(spec: Decision, table: Table, role: str) -> Floats:
 
 
 def _column(spec: Decision, table: Table, target: Any, palette: Palette) -> Column:
-    if not isinstance(target, str):
-        rows, table, target = len(table), vector_table("target", target), "target"
-        if len(table) != rows:
-            raise DataError(f"the target has {len(table):,} rows and the data has {rows:,}")
-    type = Type(Kind.REAL) if palette.type.is_number else palette.type
-    column = table.column(target, type, palette.labels)
-    has_event = spec.learned is not None and "event" in dict(spec.learned.options)
-    if type.is_number and (has_event or column.unreadable is not None):
-        from rulec.analysis.observing import as_numbers, event_of  # it loads the learner
-
-        flags = as_numbers(table, target, event_of(spec, target, None))
-        if isinstance(flags, Table):
-            return flags.column(flags.names[0], type)
+    type_ = Type(Kind.REAL) if palette.type.is_number else palette.type
+    event, by_class = event_of(spec, target), not palette.is_numeric
+    table, column = read_observed(table, target, type_, event, by_class, palette.labels)
     if column.unreadable is not None:
         row = int(column.unreadable.argmax())
-        raise DataError(f"{table.describe(target, row)} {column.why(row)}")
+        raise DataError(f"{table.describe(column.name, row)} {column.why(row)}")
     return column

@@ -12,8 +12,8 @@ from rulec.geometry.lowering import conditions_of
 from rulec.spec.conditions import atoms
 from rulec.spec.model import Decision, Leaf, Node, Stats
 from rulec.spec.printer import is_stale
+from rulec.spec.statistics import pooled
 from rulec.verifier.simplify.outline import Tip
-from rulec.verifier.simplify.pooling import pooled
 from rulec.verifier.simplify.rewriting import Line
 
 _MOST_JOINED_NAMES = 3
