@@ -29,7 +29,16 @@ from rulec.formats.dmn.columns import (
     stray_values,
     text_of,
 )
-from rulec.formats.read.assembling import Rule, as_real, assemble, at, excerpt, rule_block
+from rulec.formats.read.assembling import (
+    Rule,
+    as_real,
+    assemble,
+    at,
+    excerpt,
+    named_values,
+    refuse_empty_text,
+    rule_block,
+)
 from rulec.formats.read.conforming import TRUE, both, conform, negation
 from rulec.formats.shared.unary_tests import parse_literal, parse_tests
 from rulec.formats.shared.xml_documents import read_xml
@@ -38,7 +47,7 @@ from rulec.geometry.lowering import lower
 from rulec.geometry.paths import Block
 from rulec.geometry.regions import EVERYWHERE
 from rulec.language.parser import parse_condition
-from rulec.spec.conditions import Condition, Constant
+from rulec.spec.conditions import Condition, Constant, atoms
 from rulec.spec.diagnostics import SpecError
 from rulec.spec.model import (
     DEFAULT_OUTPUT,
@@ -158,9 +167,13 @@ def _read_rules(
             raise FormatError(f"rule {number} does not have one entry for each column")
         for column, cell, found in zip(inputs, cells, tests, strict=True):
             key = text_of(cell), column.name
+            language = cell.get("expressionLanguage", "feel")
+            if key[0] and "feel" not in language.lower():
+                raise FormatError(f"rule {number} is in {excerpt(language)}, but rulec reads FEEL")
             if key not in parsed:
                 with at(f"rule {number}, {column.name}"):
                     parsed[key] = parse_tests(*key)
+                    refuse_empty_text(x for atom in atoms(parsed[key]) for x in named_values(atom))
             found.append(parsed[key])
         with at(f"rule {number}"):
             leaves.append(Leaf(tuple(map(_outcome, results)), f"R{number}"))

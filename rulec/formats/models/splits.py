@@ -79,9 +79,18 @@ def below(variable: Variable, limit: float, inclusive: bool, single: bool) -> Co
         cut = scale.cut(scale.around(shortest_decimal(last[0]))[1])
     else:
         cut = Cut(exact_float(limit), inclusive)
+        # No float lies between two neighbours, so `<= 2.4499999999999997` is `< 2.45`.
+        beside = math.nextafter(limit, math.inf if inclusive else -math.inf)
+        if is_noisy(cut.value) and math.isfinite(beside) and not is_noisy(exact_float(beside)):
+            cut = Cut(exact_float(beside), not inclusive)
     if kind is Kind.INTEGER:
         return Compare(variable.name, "<=", Decimal(threshold(cut, "int64")))
     return Compare(variable.name, "<=" if cut.inclusive else "<", cut.value)
+
+
+def is_noisy(number: Decimal) -> bool:
+    """Whether this is a fraction with as many digits as a float64 can have."""
+    return 15 < _digits(str(number).lower()) < 18 and abs(number) < 2**52
 
 
 def singles_below(names: Sequence[str], limits: Floats, inclusive: bool) -> list[Condition]:

@@ -1,4 +1,7 @@
-"""Universal Binary JSON, as much of it as XGBoost writes."""
+"""Universal Binary JSON, as much of it as XGBoost writes.
+
+py-ubjson is no longer kept, and bjdata cannot read the big-endian lengths of XGBoost's keys.
+"""
 
 from __future__ import annotations
 

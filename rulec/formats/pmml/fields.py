@@ -11,15 +11,15 @@ import math
 import operator
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from rulec.formats.models.splits import below
-from rulec.formats.read.assembling import excerpt, read_unpadded
+from rulec.formats.models.splits import below, is_noisy
+from rulec.formats.read.assembling import NUMBER, excerpt, read_unpadded
 from rulec.formats.read.conforming import (
     FALSE,
     TRUE,
@@ -94,29 +94,45 @@ class Field:
     is_float: bool  # whether it ends there, so that constants are rounded too
     # Disjoint conditions, each with what replaces such a value; None is a blank.
     swaps: Sequence[tuple[Condition, Value | None]] = field(default=())
+    order: Sequence[Value] = ()  # of an ordinal field, least first; else values have their own
 
     def value(self, text: str) -> Value:
         if self.variable.type.is_number and re.fullmatch(r"[-+]?inf(inity)?", text, re.I):
             return Decimal(text)
+        if self.variable.type.kind is Kind.BOOLEAN and re.fullmatch(NUMBER, text):
+            number = read_unpadded(text)  # a tree cuts a dummy column at 0.5
+            return bool(number) if number in (0, 1) else number
         return read_value(text, self.variable.type.kind)
 
     def _key(self, value: Value, rounds: bool) -> Any:
         """A value as the model compares it."""
-        labels = self.variable.type.labels
-        if self.variable.type.kind is Kind.ORDERED:
-            return labels.index(value) if value in labels else math.nan
+        if self.order:
+            return self.order.index(value) if value in self.order else math.nan
         return _single(float(value)) if rounds and isinstance(value, Decimal) else value
 
     def ordering(self, sign: Operator, value: Value) -> Condition:
         """The values for which the comparison holds, before any are swapped."""
-        if isinstance(value, Decimal) and (self.rounds or value.is_infinite()):
+        kind = self.variable.type.kind
+        if self.order and value not in self.order:
+            raise FormatError(
+                f"{excerpt(str(value))} has no place in the order of {excerpt(self.variable.name)}"
+            )
+        if kind is Kind.BOOLEAN or (self.order and kind is not Kind.ORDERED):
+            holds, limit = _ORDERINGS[sign], self._key(value, False)
+            values = self.order or (False, True)
+            return self.listing([x for x in values if holds(self._key(x, False), limit)])
+        if isinstance(value, Decimal) and (
+            self.rounds or value.is_infinite() or (kind is Kind.REAL and is_noisy(value))
+        ):
             limit = float(self._key(value, self.is_float))
             found = below(self.variable, limit, sign in ("<=", ">"), self.rounds)
             return found if sign[0] == "<" else opposite(found)
         return conform(Compare(self.variable.name, sign, value), self.variable)
 
     def listing(self, values: Sequence[Value]) -> Condition:
-        if self.rounds:
+        if self.variable.type.kind is Kind.BOOLEAN:
+            values = [each for each in values if isinstance(each, bool)]
+        elif self.rounds and not self.order:
             return any_of(both(self.ordering(">=", x), self.ordering("<=", x)) for x in values)
         finite = [x for x in values if not isinstance(x, Decimal) or x.is_finite()]
         return conform(one_of(self.variable.name, tuple(finite)), self.variable)
@@ -126,8 +142,9 @@ class Field:
         return self._truth(self.ordering(sign, value), lambda key: _ORDERINGS[sign](key, limit))
 
     def among(self, values: Sequence[Value]) -> Truth:
-        keys = [self._key(value, self.is_float) for value in values]
-        return self._truth(self.listing(values), lambda key: key in keys)
+        plain = replace(self, order=())  # an unlisted value still equals itself
+        keys = [plain._key(value, self.is_float) for value in values]
+        return plain._truth(plain.listing(values), lambda key: key in keys)
 
     def blank(self) -> Truth:
         blank = either(*(where for where, swap in self.swaps if swap is None))

@@ -14,7 +14,7 @@ from xml.etree.ElementTree import Element
 
 from rulec.formats.pmml.fields import Truth
 from rulec.formats.pmml.schema import Fields
-from rulec.formats.read.assembling import excerpt
+from rulec.formats.read.assembling import excerpt, refuse_empty_text
 from rulec.formats.read.conforming import FALSE, TRUE, both, either, negation
 from rulec.formats.shared.xml_documents import required
 from rulec.spec.conditions import Operator, atoms
@@ -52,10 +52,12 @@ def _truth(predicate: Element, fields: Fields, depth: int) -> Truth:
     operator = required(predicate, "booleanOperator" if is_set else "operator")
     if operator in ("isIn", "isNotIn"):
         values = [field.value(each) for each in _array(predicate.findtext("Array") or "")]
+        refuse_empty_text(values)
         return _inverted(field.among(values), operator == "isNotIn")
     if operator in ("isMissing", "isNotMissing"):
         return _inverted(field.blank(), operator == "isNotMissing")
     value = field.value(required(predicate, "value"))
+    refuse_empty_text([value])
     if operator in ("equal", "notEqual"):
         return _inverted(field.among([value]), operator == "notEqual")
     if operator not in ORDERINGS:

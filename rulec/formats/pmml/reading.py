@@ -67,6 +67,7 @@ def read_pmml(path: Path, *, tree: int | None = None, blanks: bool = True) -> De
     tags = ("SimplePredicate", "SimpleSetPredicate")
     tested = dict.fromkeys(required(each, "field") for tag in tags for each in model.iter(tag))
     fields = Fields(scopes, list(tested), blanks)
+    notes += fields.notes
     scores = Scores(model, fields)
     top = model.find("Node" if model.tag == "TreeModel" else "RuleSet")
     if top is None:

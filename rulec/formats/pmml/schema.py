@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 from xml.etree.ElementTree import Element
 
 from rulec.formats.pmml.fields import KINDS, Field, margins
@@ -24,6 +25,14 @@ from rulec.spec.conditions import Compare, Condition, IsMissing, Operator, Withi
 from rulec.spec.types import Interval, Kind, Type, Value, Variable
 from rulec.support.errors import FormatError
 
+_TARGETS = ("target", "predicted")
+_WIDER = {  # the casts that keep a value's meaning
+    "boolean": ("integer", "float", "double"),
+    "integer": ("float", "double"),
+    "float": ("double",),
+    "double": ("float",),
+}
+
 
 class Fields:
     """The inputs of a model. `scopes` are the document, any enclosing models, and the model."""
@@ -35,13 +44,20 @@ class Fields:
             each.get("name"): each for scope in scopes for each in scope.findall("*/DerivedField")
         }
         usage: dict[str, dict[str, str]] = {}
+        self.targets: list[str] = []  # of the innermost model that names any
         for scope in scopes:
-            for each in scope.findall("MiningSchema/MiningField"):
-                name = required(each, "name")
-                usage[name] = each.attrib | usage.get(name, {})
+            own = {required(x, "name"): x for x in scope.findall("MiningSchema/MiningField")}
+            usage |= {name: each.attrib | usage.get(name, {}) for name, each in own.items()}
+            targets = [name for name, each in own.items() if each.get("usageType") in _TARGETS]
+            self.targets = targets or self.targets
         self._blanks = blanks
         roles = {name: each.get("usageType", "active") for name, each in usage.items()}
-        self.targets = [name for name, role in roles.items() if role in ("target", "predicted")]
+        self._ranked = {
+            each.get("field")
+            for each in scopes[-1].iter("SimplePredicate")
+            if each.get("operator", "").startswith(("less", "greater"))
+        }
+        self.notes: list[str] = []
 
         routes = {name: self._route(name) for name in tested}
         recodings = {
@@ -76,6 +92,12 @@ class Fields:
         for name, (formula, types) in recodings.items():
             with at(f"field {excerpt(name)}"):
                 self._fields[name] = recoded(name, formula, self[source_of(formula)], types)
+        for name in self._fields.keys() & self._derived.keys():
+            derived, field = self._derived[name], self._fields[name]
+            if field.variable.type.kind is not Kind.ORDERED:
+                is_ordinal = derived.get("optype") == "ordinal"
+                order = _order(_listed_values(derived, field)["valid"]) if is_ordinal else ()
+                self._fields[name] = replace(field, order=order)
 
     def __getitem__(self, name: str) -> Field:
         return self._fields[name]
@@ -105,8 +127,7 @@ class Fields:
         types.append(required(source, "dataType"))
         if types[-1] not in KINDS:
             raise FormatError(f"{excerpt(name)} is a {types[-1]}, for which rulec has no type")
-        is_numeric = types[-1] in ("integer", "float", "double")
-        if any(x != types[-1] and not (is_numeric and x in ("float", "double")) for x in types):
+        if any(each not in (types[-1], *_WIDER.get(types[-1], ())) for each in types):
             raise FormatError(f"the model casts {excerpt(name)} from {types[-1]} to {types[0]}")
         return name, types
 
@@ -118,20 +139,38 @@ class Fields:
             base = Type(Kind.FLOAT32)
         if (hint := _hint(declared)) and hint.is_number and base.is_number:
             base = hint
-        base = replace(
-            base, missing=self._blanks and usage.get("missingValueTreatment") != "returnInvalid"
-        )
+        refuses_blanks = usage.get("missingValueTreatment") == "returnInvalid"
+        base = replace(base, missing=self._blanks and not refuses_blanks)
         plain = Field(Variable(name, base), is_float, is_float)
         listed = _listed_values(declared, plain)
+        if refuses_blanks and listed["missing"]:
+            self.assumptions.append(negation(plain.listing(listed["missing"])))
         treatment = usage.get("invalidValueTreatment", "returnInvalid")
-        is_strict = treatment == "returnInvalid"
-        is_ordinal = declared.get("optype") == "ordinal"
-        if base.is_label and listed["valid"] and (is_strict or is_ordinal):
+        if treatment == "asIs" and "invalidValueReplacement" in usage:
+            raise FormatError(
+                "it both keeps and replaces invalid values, which evaluators read differently; "
+                'set invalidValueTreatment="asValue", or drop the replacement'
+            )
+        is_strict = treatment == "returnInvalid" or (treatment == "asMissing" and refuses_blanks)
+        optype = usage.get("optype", declared.get("optype"))
+        order = _order(listed["valid"]) if optype == "ordinal" else ()
+        if name in self._ranked and optype == "categorical" and base.is_number:
+            if _order(listed["valid"]):
+                raise FormatError("it is compared by order, but is not ordinal or continuous")
+        elif name in self._ranked and optype == "ordinal" and listed["valid"]:
+            if treatment == "asIs":
+                self.notes.append(
+                    f"The model cannot rank an unlisted value of {excerpt(name)}, so none is taken."
+                )
+            is_strict = is_strict or treatment == "asIs"
+        if base.is_label and listed["valid"] and is_strict:
             labels = tuple(dict.fromkeys(map(str, listed["valid"] + listed["missing"])))
-            closed = replace(base, kind=Kind.ORDERED if is_ordinal else Kind.LABELS, labels=labels)
+            closed = replace(base, kind=Kind.ORDERED if order else Kind.LABELS, labels=labels)
             plain = replace(plain, variable=Variable(name, closed))
 
-        intervals = [_interval(each, plain) for each in declared.findall("Interval")]
+        # Evaluators let a list of valid values overrule any intervals.
+        spans = [] if listed["valid"] else declared.findall("Interval")
+        intervals = [_interval(each, plain) for each in spans]
         valid = both(
             _any_within(plain, intervals, listed["valid"]),
             negation(plain.listing(listed["invalid"])),
@@ -141,7 +180,7 @@ class Fields:
         filler = usage.get("missingValueReplacement")
         fill = None if filler is None else plain.value(filler)
         swaps: list[tuple[Condition, Value | None]] = [(stands_for_blank, fill)]
-        if treatment in ("asMissing", "asValue"):
+        if treatment in ("asMissing", "asValue") and not is_strict:
             stand_in = usage.get("invalidValueReplacement") if treatment == "asValue" else None
             swap = fill if stand_in is None else plain.value(stand_in)
             swaps.append((both(negation(valid), negation(blank)), swap))
@@ -150,14 +189,20 @@ class Fields:
         elif is_strict and casts and valid != TRUE and _needs_assuming(plain, listed):
             allowed = (valid, stands_for_blank, blank)
             self.assumptions.append(either(*(each for each in allowed if each != FALSE)))
-        swaps += _outliers(plain, usage, fill)
+        kept = valid if treatment == "asIs" else TRUE  # an invalid value is no outlier
+        swaps += [(both(where, kept), swap) for where, swap in _outliers(plain, usage, fill)]
         disjoint = [
             (both(where, *(negation(earlier) for earlier, _ in swaps[:position])), swap)
             for position, (where, swap) in enumerate(swaps)
         ]
-        return replace(
-            plain, swaps=[each for each in (*disjoint, (blank, fill)) if each[0] != FALSE]
-        )
+        swaps = [each for each in (*disjoint, (blank, fill)) if each[0] != FALSE]
+        return replace(plain, swaps=swaps, order=order)
+
+
+def _order(values: Sequence[Any]) -> tuple[Value, ...]:
+    """The order of an ordinal's values; none if it is the one that numbers have anyway."""
+    is_natural = not any(isinstance(each, str) for each in values) and sorted(values) == values
+    return () if is_natural else tuple(values)
 
 
 def _hint(declared: Element) -> Type | None:
@@ -178,7 +223,8 @@ def _listed_values(declared: Element, plain: Field) -> dict[str, list[Value]]:
         # A number field may list "NaN" or "?" as missing, which no number can be.
         with suppress(FormatError):
             value = plain.value(required(each, "value"))
-            listed.get(each.get("property", "valid"), []).append(value)
+            if value != "":  # which is a blank already
+                listed.get(each.get("property", "valid"), []).append(value)
     return listed
 
 

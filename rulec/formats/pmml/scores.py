@@ -38,7 +38,8 @@ class Scores:
         self._labels = dict.fromkeys(
             required(each, "value") for each in listed if each.get("property", "valid") == "valid"
         )
-        self._target = next(model.iterfind("Targets/Target"), Element("Target"))
+        own = (x for x in model.iterfind("Targets/Target") if x.get("field") in (None, self.name))
+        self._target = next(own if fields.targets else model.iter("Target"), Element("Target"))
         self._names: set[str] = set()
 
     def output(self) -> Variable:
@@ -121,4 +122,6 @@ def _amount(text: str, total: Decimal | int = 1) -> Decimal:
     amount = read_number(text) * total
     if amount < 0:
         raise FormatError(f"the count {excerpt(text)} is negative")
-    return exact_float(float(amount))
+    # A share times a total gives a whole count back only nearly.
+    is_whole = total != 1 and abs(amount - round(amount)) < amount * Decimal("1e-12")
+    return exact_float(float(round(amount) if is_whole else amount))

@@ -89,6 +89,15 @@ def check_sort(variable: Variable, value: Value) -> None:
         )
 
 
+def refuse_empty_text(values: Iterable[Value | None]) -> None:
+    """For a source that tells the text "" from a blank, as no CSV file or sheet can."""
+    if "" in values:
+        raise FormatError(
+            'it tests for the empty text "", but rulec reads an empty cell as a blank; '
+            "give that value a name, or test for a blank"
+        )
+
+
 def pick_tree(trees: Sequence[Tree], tree: int | None) -> Tree:
     """The tree of an ensemble that the user asked for, counting from 0."""
     if not trees:

@@ -260,3 +260,9 @@ def test_priority_with_no_order_shows_the_overlaps_that_it_cannot_settle(read):
 def test_allowed_values_may_forbid_null(read):
     spec = sound(read(table(["< 5 | 1", ">= 5 | 2"], inputs=[("x", "number", "not(null)")])))
     assert (spec.inputs[0].type.missing, spec.assumptions) == (False, ())
+
+
+def test_an_entry_in_another_language_is_refused(read):
+    text = table(["true | 1"], inputs=[("x", "boolean", "")])
+    with pytest.raises(rulec.FormatError, match="rule 1 is in 'juel'"):
+        read(text.replace("<inputEntry>", '<inputEntry expressionLanguage="juel">'))

@@ -217,3 +217,71 @@ def test_a_test_on_a_code_is_a_test_on_its_input(formula, expected, read):
     body += node("<True/>", 0, node(low, 1), node(high, 2))
     spec = sound(read(document(body, fields={"b": NUMBER.format("b", "double", "")})))
     assert [answer(spec, b=each) for each in (7, 8, None)] == expected
+
+
+def listing(type, optype, values, more=""):
+    listed = "".join(f'<Value value="{each}"/>' for each in values)
+    return {
+        "a": f'<DataField name="a" optype="{optype}" dataType="{type}">{listed}{more}</DataField>'
+    }
+
+
+def outcome(spec, a):
+    try:
+        return answer(spec, a=a)
+    except rulec.NoAnswerError:
+        return "refused"
+
+
+RANGE = '<Interval closure="closedClosed" leftMargin="0" rightMargin="5"/>'
+AS_IS, AS_MISSING = 'invalidValueTreatment="asIs"', 'invalidValueTreatment="asMissing"'
+
+
+@pytest.mark.parametrize(
+    ("fields", "usage", "cut", "answers_of_jpmml"),
+    [
+        (listing("string", "ordinal", "lmh"), AS_IS, "h", {"l": 1, "h": 2, "z": "refused"}),
+        (listing("string", "ordinal", "lmh"), AS_MISSING, "h", {"m": 1, "h": 2, "z": 0}),
+        (listing("integer", "ordinal", "123"), AS_IS, 2, {0: "refused", 1: 1, 2: 2}),
+        (listing("integer", "categorical", "321"), 'optype="ordinal"', 2, {1: 2, 2: 2, 3: 1}),
+        (listing("integer", "ordinal", "321"), 'optype="continuous"', 2, {1: 1, 3: 2}),
+        (listing("boolean", "ordinal", ["true", "false"]), "", "false", {True: 1, False: 2}),
+        (listing("boolean", "categorical", ""), "", "true", {True: 2, False: 1}),
+        (listing("double", "continuous", "19", RANGE), "", 2, {1: 1, 3: "refused", 9: 2}),
+        (
+            listing("double", "continuous", "", '<Value value="-9" property="missing"/>'),
+            'missingValueTreatment="returnInvalid"',
+            2,
+            {1: 1, -9: "refused", None: "refused"},
+        ),
+        (
+            listing("double", "continuous", "", RANGE),
+            f'{AS_IS} outliers="asExtremeValues" lowValue="0" highValue="1"',
+            2,
+            {3: 1, 9: 2},
+        ),
+    ],
+)
+def test_orders_and_invalid_values(fields, usage, cut, answers_of_jpmml, read):
+    root = node("<True/>", 0, node(simple("a", "lessThan", cut), 1), node("<True/>", 2))
+    spec = read(document(root, 'missingValueStrategy="lastPrediction"', fields, {"a": usage}))
+    assert {a: outcome(spec, a) for a in answers_of_jpmml} == answers_of_jpmml
+
+
+@pytest.mark.parametrize(
+    ("fields", "usage", "test", "cause"),
+    [
+        (listing("double", "ordinal", "321"), "", ("lessThan", 2.5), "no place in the order"),
+        (listing("integer", "categorical", "321"), "", ("lessThan", 2), "not ordinal"),
+        (listing("string", "categorical", ""), "", ("equal", ""), "empty text"),
+        (None, f'{AS_IS} invalidValueReplacement="1"', ("equal", 1), "keeps and replaces"),
+    ],
+)
+def test_what_evaluators_read_differently_is_refused(fields, usage, test, cause, read):
+    root = node("<True/>", 0, node(simple("a", *test), 1))
+    with pytest.raises(rulec.FormatError, match=cause):
+        read(document(root, "", fields, {"a": usage}))
+
+
+def test_a_cut_beside_a_short_number_is_named_by_it(read):
+    assert "a <= 2.45 " in str(read(document(SPLIT.replace('"5"', '"2.4500000000000006"'))))
