@@ -108,6 +108,7 @@ def _show_set(values: Iterable[Value]) -> str:
 def show_type(type: Type) -> str:
     words = {
         Kind.DECIMAL: [f"decimal({type.places})"],
+        Kind.CATEGORY: ["category(exact)" if type.exact else "category"],
         Kind.LABELS: [_show_set(type.labels)],
         Kind.ORDERED: ["ordered", _show_set(type.labels)],
     }.get(type.kind, [type.kind.value])

@@ -56,6 +56,7 @@ class Type:
     rounding: Rounding | None = None  # "down" is towards -∞, "up" towards ∞
     bounds: Interval | None = None  # applies after rounding
     missing: bool = False
+    exact: bool = False  # of a CATEGORY: a cell that is nearly a label, or `NA`, is just its text
 
     @property
     def is_number(self) -> bool:
@@ -69,6 +70,14 @@ class Type:
     def is_closed(self) -> bool:
         """Whether its `labels` are all the labels that it takes."""
         return self.kind in (Kind.LABELS, Kind.ORDERED)
+
+
+def _set_type_state(type: Type, state: list[object]) -> None:
+    """Open a pickle, which may be older than the last fields."""
+    Type.__init__(type, *state)  # type: ignore[arg-type]
+
+
+Type.__setstate__ = _set_type_state  # type: ignore[attr-defined]  # `dataclass` would replace a method
 
 
 @dataclass(frozen=True, slots=True)

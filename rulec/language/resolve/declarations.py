@@ -63,6 +63,8 @@ def _named_type(tree: Tree) -> Type:
             "{a, b} and ordered {a, b}"
         )
         raise Mistake("type", word, message, advice)
+    if kind is Kind.CATEGORY and argument and argument[1].text == "exact":
+        return Type(kind, exact=True)
     if kind is not Kind.DECIMAL:
         if argument:
             raise Mistake("type", tree, f"`{kind}` takes no size", write=[kind.value])
