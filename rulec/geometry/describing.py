@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from rulec.geometry.axes import Axis, LabelAxis, NumberAxis
-from rulec.geometry.cells import Cells, contains, count, meet, members, minus, runs
+from rulec.geometry.cells import Cells, contains, count, meet, minus, runs
+from rulec.geometry.pieces import labels_in, points_in, ranges_in
 from rulec.geometry.regions import Box, Region, fold
 from rulec.spec.conditions import (
     Compare,
@@ -68,23 +69,13 @@ def _labels(axis: LabelAxis, cells: Cells, possible: Cells) -> Condition:
     if axis.type.kind is Kind.ORDERED and len(cells) == 2 and count(cells) > 1:
         ends = Interval(axis.labels[cells[0]], axis.labels[cells[1] - 1], True, True)
         return _band(axis.name, ends, cells, possible)
-    if axis.other is None:
-        negated = 2 * count(possible) < 3 * count(cells) and count(cells) > 1
-    else:
-        negated = contains(cells, axis.other)
-    named = minus(possible, cells) if negated else cells
-    return _one_of(axis.name, [axis.labels[cell] for cell in members(named)], negated)
+    return _one_of(axis.name, *labels_in(axis, cells, 2 / 3 if count(cells) > 1 else 1, possible))
 
 
-def _points(axis: NumberAxis, cells: Cells) -> list[Value] | None:
+def _points(axis: NumberAxis, cells: Cells) -> list[Value]:
     """The values of these cells, if each run is a single one."""
-    points = []
-    for run in runs(cells):
-        low, high, _, _ = axis.interval(*run)
-        if low is None or low != high:
-            return None
-        points.append(low)
-    return points
+    points = points_in(ranges_in(axis, cells))
+    return points if 2 * len(points) == len(cells) else []
 
 
 def _numbers(axis: NumberAxis, cells: Cells, possible: Cells) -> Condition:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from rulec.geometry.axes import Axis, LabelAxis, NumberAxis
-from rulec.geometry.cells import Cells, contains, meet, members, minus, runs
+from rulec.geometry.cells import Cells, contains
+from rulec.geometry.pieces import labels_in, points_in, ranges_in
 from rulec.geometry.regions import Box
 from rulec.spec.printer import show_name, show_value
 from rulec.spec.types import Interval, Value
@@ -54,23 +55,19 @@ def _braces(values: Iterable[Value | None]) -> str:
 
 
 def _pieces(axis: Axis, cells: Cells) -> list[str]:
-    present = meet(cells, axis.present)
     singles: list[Value | None] = []
     pieces = []
-    if isinstance(axis, LabelAxis):
-        if axis.other is not None and contains(present, axis.other):
-            others = [axis.labels[cell] for cell in members(minus(axis.present, present))]
-            pieces.append(f"any label but {_braces(others)}" if others else "any label")
-        else:
-            singles += [axis.labels[cell] for cell in members(present)]
+    if isinstance(axis, NumberAxis):
+        ranges = ranges_in(axis, cells)
+        singles += points_in(ranges)
+        pieces += [_interval(each) for each in ranges if not points_in([each])]
     else:
-        assert isinstance(axis, NumberAxis)
-        for run in runs(present):
-            interval = axis.interval(*run)
-            if interval.low is not None and interval.low == interval.high:
-                singles.append(interval.low)
-            else:
-                pieces.append(_interval(interval))
+        assert isinstance(axis, LabelAxis)
+        named, negated = labels_in(axis, cells)
+        if negated:
+            pieces.append(f"any label but {_braces(named)}" if named else "any label")
+        else:
+            singles += named
     if contains(cells, axis.size):
         singles.append(None)
     return [*pieces, _braces(singles)] if singles else pieces

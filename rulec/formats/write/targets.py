@@ -14,8 +14,9 @@ from decimal import Decimal
 from typing import Generic, NamedTuple, TypeVar
 
 from rulec.geometry.axes import Axis, LabelAxis, NumberAxis
-from rulec.geometry.cells import Cells, contains, count, meet, members, minus, runs
+from rulec.geometry.cells import Cells, contains, meet, runs
 from rulec.geometry.lowering import Program
+from rulec.geometry.pieces import Labels, labels_in
 from rulec.geometry.regions import EVERYWHERE, Region, fold
 from rulec.geometry.scales import EPOCH
 from rulec.geometry.thresholds import Cut, shortest_decimal
@@ -110,17 +111,12 @@ class Target(ABC, Generic[Test]):
             test = self.some(list(bands))
         else:
             assert isinstance(axis, LabelAxis)
-            test = self._labels(axis, present)
+            test = self.among(axis, *shorter_side(axis, present))
         if contains(cells, axis.size):
             return self.some([self.is_missing(axis), test])
         if axis.missing and self.needs_presence(axis, present):
             return self.every([self.is_missing(axis, negated=True), test])
         return test
-
-    def _labels(self, axis: LabelAxis, cells: Cells) -> Test:
-        negated = is_negated(axis, cells)
-        named = members(minus(axis.present, cells) if negated else cells)
-        return self.among(axis, [axis.labels[cell] for cell in named], negated)
 
     def band(self, axis: NumberAxis, start: int | None, stop: int | None) -> Test:
         """The test for the values between two edges; None is an open end."""
@@ -186,9 +182,8 @@ class Target(ABC, Generic[Test]):
             yield self.on_grid(axis), f"has more decimal places than {type.places}"
 
 
-def is_negated(axis: LabelAxis, cells: Cells) -> bool:
-    """Whether these labels are tested by naming the others."""
-    return 2 * count(cells) > axis.size if axis.other is None else cells[-1] > axis.other
+def shorter_side(axis: LabelAxis, cells: Cells) -> Labels:
+    return labels_in(axis, cells, most=1 / 2)
 
 
 def _counts_ones(axis: NumberAxis, cut: Cut) -> bool:
