@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from rulec.cli.common import MaxSteps, OutputPath, SpecPath, emit, refuse_overwriting
+from rulec.formats.write.table import CHOICES, format_named
 from rulec.support.errors import OptionError
 
 
@@ -13,11 +14,7 @@ def command(
     spec: SpecPath,
     to: Annotated[
         str | None,
-        typer.Option(
-            metavar="FORMAT",
-            help="sql, python, pmml, dmn, csv, xlsx, markdown, json, latex, piecewise, dot or "
-            "cases; by default, the extension of -o.",
-        ),
+        typer.Option(metavar="FORMAT", help=f"{CHOICES}; by default, the extension of -o."),
     ] = None,
     out: OutputPath = None,
     output: Annotated[
@@ -51,7 +48,6 @@ def command(
     Example: rulec export loans.rules --to sql --dialect postgres
     """
     import rulec
-    from rulec.formats.exporting import format_named
 
     if out is None and format_named(to, out) == "xlsx" and sys.stdout.isatty():
         raise OptionError("a workbook cannot be shown here; name a file with -o")
@@ -65,8 +61,8 @@ def command(
         max_steps=max_steps,
         output=output,
         dialect=dialect,
-        reason=reason or None,
-        refused=refused or None,
+        reason=reason,
+        refused=refused,
         columns=dict(each.rsplit("=", 1) for each in column) if column else None,
     )
     if out is None and isinstance(result, bytes):

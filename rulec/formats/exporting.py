@@ -2,38 +2,22 @@
 
 from __future__ import annotations
 
-import inspect
 import logging
 import os
-from importlib import import_module
+from collections.abc import Mapping
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
+from rulec.formats.write.table import FORMATS, format_named
 from rulec.geometry.lowering import Program, lower
 from rulec.spec.findings import Finding
 from rulec.spec.model import Decision, Keyword, Spec, decision_of
 from rulec.support.collector import paused
 from rulec.support.errors import NoAnswerError, OptionError, UndecidedError
 from rulec.support.files import PathLike, replacing, write_text
-from rulec.support.prose import closest, counted, listed
-
-# Each format's module, whose `write_FORMAT(program, *, options)` writes it, and its extensions.
-FORMATS = {
-    "sql": ("sql.writing", ".sql"),
-    "python": ("write.python", ".py"),
-    "pmml": ("pmml.writing", ".pmml"),
-    "dmn": ("dmn.writing", ".dmn"),
-    "csv": ("tables.writing", ".csv"),
-    "xlsx": ("tables.writing", ".xlsx"),
-    "markdown": ("tables.writing", ".md"),
-    "json": ("write.json_tree", ".json"),
-    "latex": ("write.latex", ".tex"),
-    "piecewise": ("write.piecewise", None),
-    "dot": ("write.dot", ".dot"),
-    "cases": ("tables.cases", None),
-}
-_ALIASES = {"sympy": "piecewise", "excel": "xlsx", "graphviz": "dot", "gv": "dot"}
-_ALIASES |= {suffix[1:]: name for name, (_, suffix) in FORMATS.items() if suffix}
+from rulec.support.options import given, options_of, require_taken
+from rulec.support.prose import counted
 
 
 def export(
@@ -42,55 +26,46 @@ def export(
     *,
     path: PathLike | None = None,
     max_steps: int | None = None,
-    **options: Any,
+    output: str | None = None,
+    dialect: str | None = None,
+    reason: bool = False,
+    columns: Mapping[str, str] | None = None,
+    refused: bool = False,
+    workbook: bool = False,
 ) -> Any:
     """The spec in another format: text, but bytes for `xlsx` and a sympy object for `piecewise`.
 
-    With `path` it is also written to that file, whose extension may stand for `format`.
+    With `path` it is also written to that file, whose extension may stand for `format`. `output`
+    picks an output, `leaf`, or a class for its share. docs/exporting.md has each format's options.
     """
     spec = decision_of(spec)
     if not isinstance(path, str | os.PathLike | None):
         raise OptionError(f"path must name a file, not be {type(path).__name__}")
     program = lower(spec)
     format = format_named(format, path)
-    write = getattr(import_module(f"rulec.formats.{FORMATS[format][0]}"), f"write_{format}")
-    given = {name: value for name, value in options.items() if value is not None}
+    write = resolve_name(f"rulec.formats.{FORMATS[format].tree}")
+    taken = options_of(write)
     if Path(path or "").suffix.lower() == ".xlsx" and format != "xlsx":
-        if format != "cases":
+        if "workbook" not in taken:
             raise OptionError(f"{path} would not be a workbook; export to xlsx, or rename it")
-        given["workbook"] = True
-    taken = list(inspect.signature(write).parameters)[1:]
-    if unknown := given.keys() - taken:
-        raise OptionError(
-            f"{format} has no option {min(unknown)}; it takes {listed(taken) or 'none'}"
-        )
+        workbook = True
+    flags = {"reason": reason, "refused": refused, "workbook": workbook}
+    options = given({"output": output, "dialect": dialect, "columns": columns})
+    options |= {name: True for name, is_set in flags.items() if is_set}
+    require_taken(format, options, taken)
     require_partition(program, max_steps)
     if spec.learned:
         from rulec.scoring.scorer import warn_if_stale
 
         warn_if_stale(spec)
     with paused():
-        result = write(program, **given)
+        result = write(program, **options)
     if path is not None and isinstance(result, bytes):
         with replacing(path) as scratch:
             scratch.write_bytes(result)
     elif path is not None:
         write_text(path, str(result))
     return result
-
-
-def format_named(format: str | None, path: PathLike | None) -> str:
-    word = str(format or Path(path or "").suffix[1:]).lower()
-    if (name := _ALIASES.get(word, word)) in FORMATS:
-        return name
-    choices = listed([*FORMATS], len(FORMATS), last="or")
-    if format is None:
-        raise OptionError(f"name a format with --to: {choices}")
-    guess = closest(word, FORMATS)
-    raise OptionError(
-        f"there is no format {format}; "
-        + (f"did you mean {guess}?" if guess else f"pick {choices}")
-    )
 
 
 def require_partition(program: Program, max_steps: int | None = None) -> None:

@@ -15,8 +15,8 @@ import sympy
 
 import rulec
 from benchmarks.tables import chain_text, tree_text
-from rulec.formats.exporting import FORMATS
 from rulec.formats.write.nesting import nest
+from rulec.formats.write.table import FORMATS
 from rulec.geometry.lowering import lower
 from rulec.spec.printer import show_name, show_value
 from tests import oracle

@@ -16,7 +16,7 @@ from rulec.data.convert.spelling import BLANK_LABELS
 from rulec.formats.sql.dialects import DIALECTS
 from rulec.formats.write.answers import Answer, one_answer
 from rulec.formats.write.nesting import Arm, nest
-from rulec.formats.write.targets import Limit, Phrase, Target, is_negated, joined, noise
+from rulec.formats.write.targets import Limit, Phrase, Target, joined, noise, shorter_side
 from rulec.geometry.axes import Axis, LabelAxis, NumberAxis
 from rulec.geometry.cells import Cells
 from rulec.geometry.lowering import Program
@@ -26,6 +26,7 @@ from rulec.scoring.rows.grids import steps_in_one
 from rulec.spec.conditions import Operator
 from rulec.spec.types import Kind, Value
 from rulec.support.errors import FormatError, OptionError
+from rulec.support.options import chosen
 from rulec.support.prose import listed
 
 _NUMBER_COLUMNS = ("float64", "float32", "integer", "decimal", "boolean")
@@ -63,11 +64,7 @@ class Sql(Target[Phrase]):
         sources: Mapping[str, str] | None = None,
     ) -> None:
         super().__init__(program)
-        key = str(dialect).lower().replace("postgresql", "postgres")
-        if key not in DIALECTS:
-            raise OptionError(
-                f"there is no dialect {dialect}; pick {listed([*DIALECTS], last='or')}"
-            )
+        key = chosen("dialect", str(dialect).lower().replace("postgresql", "postgres"), DIALECTS)
         self.dialect = DIALECTS[key]
         self._key, self._given = key, _checked(columns, program)
         self._stored = dict(self._given)
@@ -255,7 +252,7 @@ class Sql(Target[Phrase]):
     def needs_presence(self, axis: Axis, cells: Cells) -> bool:
         # NULL fails every comparison, but NaN is above all numbers and '' is not among any labels.
         if isinstance(axis, LabelAxis):
-            passes_blank = axis.type.kind is Kind.BOOLEAN or is_negated(axis, cells)
+            passes_blank = axis.type.kind is Kind.BOOLEAN or shorter_side(axis, cells).negated
         else:
             passes_blank = axis.type.is_number and cells[-1] == axis.size
         return passes_blank and bool(self._blanks(axis))

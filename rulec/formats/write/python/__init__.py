@@ -1,0 +1,1 @@
+"""A spec as a Python module that needs only the standard library."""
