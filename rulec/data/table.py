@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rulec.data.convert.cells import Array, Cells, cell_at, size, texts
+from rulec.data.convert.cells import Array, Cells, Coded, Mask, cell_at, size, texts
 from rulec.data.convert.columns import AmbiguousRow, Column, convert
-from rulec.data.convert.spelling import Conventions, cell_text
+from rulec.data.convert.spelling import Conventions, Unreadable, cell_text
 from rulec.data.options import DEFAULT_OPTIONS, ReadOptions
 from rulec.data.sources import frames
 from rulec.data.sources.headers import HEAD_ROWS, Header, shortened
@@ -20,6 +20,10 @@ from rulec.support.errors import DataError
 
 if TYPE_CHECKING:
     from rulec.data.sources.batches import Batch, Source
+
+_UNCALCULATED = Unreadable(
+    "was never calculated; recalculate the workbook in a spreadsheet, and save it"
+)
 
 
 class Table:
@@ -122,8 +126,8 @@ class FileTable(Table):
     def __init__(self, source: Source, batch: Batch) -> None:
         super().__init__(
             source.header,
-            batch.frame.height,
-            lambda position: frames.series_cells(batch.frame.to_series(position)),
+            len(batch),
+            lambda position: frames.series_cells(batch.column(position)),
             source.options,
         )
         self.batch = batch
@@ -131,13 +135,28 @@ class FileTable(Table):
 
     @property
     def guessed_encoding(self) -> str | None:
-        return self._source.file.guessed_encoding
+        return self._source.file.decoding.guessed
+
+    def column(self, name: str, type: Type, labels: Sequence[str] = ()) -> Column:
+        column = super().column(name, type, labels)
+        if lines := self._source.uncalculated.get(self._position(name)):
+            _refuse(column, np.isin(self.batch.lines, lines), _UNCALCULATED)
+        return column
 
     def place(self, row: int) -> str:
         return f"{self._source.row_word} {self.batch.lines[row]}"
 
     def conventions(self, name: str) -> Conventions:
         return self._source.conventions(self._position(name))
+
+
+def _refuse(column: Column, rows: Mask, cause: Unreadable) -> None:
+    """Make these rows unreadable, whatever they were read as."""
+    codes, causes, _ = column.causes or Coded(np.full(len(column), -1), [])
+    column.causes = Coded(np.where(rows, len(causes), codes), [*causes, cause])
+    column.unreadable = rows if column.unreadable is None else rows | column.unreadable
+    if column.values.dtype.kind != "f":  # among floats, text is NaN already
+        column.values, column.missing = np.where(rows, -1, column.values), rows | column.blanks()
 
 
 def read_table(

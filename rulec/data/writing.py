@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import gzip
 import io
+import json
 import math
 import os
 import re
@@ -24,23 +25,26 @@ import polars as pl
 from polars.io.plugins import register_io_source
 
 from rulec.data.convert.spelling import cell_text
-from rulec.data.sources.batches import positions
+from rulec.data.sources.batches import OutputFormat, positions
 from rulec.support.errors import LimitError, OptionError, RulecError, import_extra
 from rulec.support.files import PathLike, replacing
 from rulec.support.forks import require_polars
 
 SHEET_ROWS, SHEET_COLUMNS, SHEET_CELL_LENGTH = 2**20, 2**14, 2**15 - 1
-_FORMATS = {
-    **dict.fromkeys([".tsv", ".tab"], "tsv"),
-    **dict.fromkeys([".parquet", ".pq"], "parquet"),
-    **dict.fromkeys([".jsonl", ".ndjson"], "jsonl"),
+_FORMATS: dict[str, OutputFormat] = {
+    ".tsv": "tsv",
+    ".tab": "tsv",
+    ".parquet": "parquet",
+    ".pq": "parquet",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
     ".xlsx": "xlsx",
 }
 # Names that promise something other than CSV.
 _NOT_WRITTEN = re.compile(r"\.(xls[mb]?|ods|json|feather|arrow|zip|zst|bz2|xz|rules)")
 
 
-def output_format(path: PathLike | None) -> str:
+def output_format(path: PathLike | None) -> OutputFormat:
     """`csv`, `tsv`, `jsonl`, `parquet` or `xlsx`, by the extension before any `.gz`."""
     name = str(path or "").lower()
     suffix = Path(name.removesuffix(".gz")).suffix
@@ -66,11 +70,13 @@ def write_table(
     names: Sequence[str],
     frames: Iterable[pl.DataFrame],
     numeric: Collection[int] = (),
+    objects: bool = False,
 ) -> None:
     """Write one or more batches under `names`, to a file or, without a path, standard output.
 
     If `frames` raises, nothing is written. The text in the columns at the positions `numeric`
-    becomes numbers in a workbook, wherever that changes no digit.
+    becomes numbers in a workbook, wherever that changes no digit. With `objects`, a batch for JSON
+    Lines has one column of whole objects, and then the columns for the last names.
     """
     require_polars("write a table")
     format = output_format(path)
@@ -81,7 +87,7 @@ def write_table(
             _write_parquet(stream, (_renamed(frame, names) for frame in frames))
         elif format == "jsonl":
             for frame in frames:
-                stream.write(_renamed(_spelled(frame, _not_json), names).write_ndjson().encode())
+                stream.write(_json_lines(frame, names, objects).encode())
         else:
             _write_delimited(stream, names, frames, "\t" if format == "tsv" else ",")
 
@@ -127,6 +133,21 @@ def _write_delimited(
     stream.write(header.getvalue().removesuffix("\r\n").encode() + b"\n")
     for frame in frames:
         _spelled(frame, _not_csv).write_csv(stream, include_header=False, separator=separator)
+
+
+def _json_lines(frame: pl.DataFrame, names: Sequence[str], objects: bool) -> str:
+    if objects:
+        added = _json_lines(frame[:, 1:], names[len(names) - frame.width + 1 :], False)
+        openings = (text[:-1].rstrip() for text in frame.to_series(0))
+        return "".join(
+            f"{opening}{'' if opening == '{' else ','}{rest[1:]}\n"
+            for opening, rest in zip(openings, added.split("\n"), strict=False)
+        )
+    frame = _renamed(_spelled(frame, _not_json), names)
+    if pl.Object not in frame.dtypes:
+        return frame.write_ndjson()
+    encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=cell_text).encode
+    return "".join(f"{encode(row)}\n" for row in frame.iter_rows(named=True))
 
 
 def _not_csv(dtype: pl.DataType) -> bool:

@@ -5,7 +5,6 @@ Reading, scoring and writing each run a batch ahead of the next, on their own th
 
 from __future__ import annotations
 
-import os
 from collections.abc import Generator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -17,7 +16,7 @@ import polars as pl
 
 from rulec.data.convert.spelling import fold
 from rulec.data.options import ReadKeywords, read_options
-from rulec.data.sources.batches import Source, positions
+from rulec.data.sources.batches import OutputFormat, Source, positions
 from rulec.data.sources.headers import with_added
 from rulec.data.sources.opening import open_source
 from rulec.data.table import FileTable
@@ -27,7 +26,6 @@ from rulec.scoring.scorer import Placement, scorer_of, warn_if_stale
 from rulec.spec.model import Decision, Spec, decision_of
 from rulec.spec.printer import show_value
 from rulec.spec.types import Kind, Type, Value
-from rulec.support.errors import OptionError
 from rulec.support.files import PathLike
 from rulec.support.progress import progress
 
@@ -50,15 +48,14 @@ def predict_file(
     """
     spec = decision_of(spec)
     warn_if_stale(spec)
-    job = _Job(spec, output_format(out) in ("csv", "tsv"), proba, keep_going, partial)
+    job = _Job(spec, output_format(out), proba, keep_going, partial)
     with open_source(data, job.scorer.needed, read_options(read), job.scorer.optional) as source:
-        if source.drops and out and os.path.exists(out) and source.file.path.samefile(out):
-            raise OptionError(f"writing over {out} would lose {source.drops}; name another file")
+        source.refuse_overwriting(out)
         names = with_added(source.header.written, job.added_names)
         numbers = {fold(each.name) for each in spec.inputs if each.type.is_number}
         numeric = [at for at, name in enumerate(source.header.written) if fold(name) in numbers]
         with closing(_ahead(job.frames(source))) as frames:
-            write_table(out, names, frames, numeric)
+            write_table(out, names, frames, numeric, source.holds_objects)
     job.require_answers()
 
 
@@ -66,10 +63,11 @@ class _Job:
     """What to add to each row, and the tally of rows without an answer."""
 
     def __init__(
-        self, spec: Decision, as_text: bool, proba: bool, keep_going: bool, partial: bool
+        self, spec: Decision, format: OutputFormat, proba: bool, keep_going: bool, partial: bool
     ) -> None:
         self.scorer = scorer_of(spec)
-        self._as_text, self._keep_going, self._partial = as_text, keep_going, partial
+        self._format, self._keep_going, self._partial = format, keep_going, partial
+        as_text = format in ("csv", "tsv")
         leaves = spec.leaves.values()
         # One row for each leaf.
         self._outputs = [
@@ -99,13 +97,13 @@ class _Job:
         with progress("Scoring", 1.0) as advance, closing(_ahead(source.batches())) as batches:
             for batch in batches:
                 placement = self.scorer.place(FileTable(source, batch), self._partial, once=small)
-                self._rows += batch.frame.height
+                self._rows += len(batch)
                 if len(placement.refused):
                     self._refused += len(placement.refused)
                     if len(self._examples) < EXAMPLES:
                         self._examples += placement.examples()
                 skipped += batch.skipped
-                given = source.as_written(batch.frame) if self._as_text else batch.frame
+                given = source.as_written(batch, self._format)
                 finished = self._finished(given, placement)
                 yield finished if self._keep_going or not self._refused else finished.clear()
                 advance(source.file.share_read - shown)

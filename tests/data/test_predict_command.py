@@ -186,8 +186,8 @@ def test_an_empty_row_is_scored_if_every_column_may_be_missing(
 def test_no_file_is_written_over_if_part_of_it_would_be_lost(cli, predict, saved, tmp_path):
     predict(DATA, "-o", "book.xlsx")
     predict("Members, 2025\n" + DATA)
-    saved('{"age": 40, "bmi": 20, "region": "north", "tags": [1]}\n', "data.jsonl")
-    in_place = [(name, name) for name in ("book.xlsx", "data.csv", "data.jsonl")]
+    saved('{"age": 40, "bmi": 20, "region": "north", "tags": [1]}\n', "json.txt")
+    in_place = [(name, name) for name in ("book.xlsx", "data.csv", "json.txt")]
     for data, out in [*in_place, ("data.csv", "cover.rules")]:
         before = (tmp_path / out).read_bytes()
         assert cli("predict", "cover.rules", data, "-o", out).returncode == 2

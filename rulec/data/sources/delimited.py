@@ -18,7 +18,7 @@ from itertools import chain, islice
 import numpy as np
 import polars as pl
 
-from rulec.data.convert.cells import Array, texts
+from rulec.data.convert.cells import Array
 from rulec.data.convert.spelling import mark_shown
 from rulec.data.options import ReadOptions
 from rulec.data.sources import batches
@@ -101,7 +101,7 @@ class Dialect:
 
 def _first_lines(file: Stored, options: ReadOptions) -> list[str]:
     lines, size = [], 0
-    blocks = file.text_blocks(options.encoding, 2 * _HEAD_BYTES)
+    blocks = file.text_blocks(2 * _HEAD_BYTES)
     most = HEAD_ROWS + (options.header_row or 0)
     for line in islice(text_lines(blocks, file.name), most):
         lines.append(line)
@@ -111,14 +111,15 @@ def _first_lines(file: Stored, options: ReadOptions) -> list[str]:
     return lines
 
 
-def delimited_rows(file: Stored, options: ReadOptions) -> list[Row]:
-    lines = text_lines(file.text_blocks(options.encoding), file.name)
-    rows = Dialect(file, (), options).rows(lines, 1)
-    return [row for row in rows if row != (1, ["sep=", ""])]
+def delimited_rows(file: Stored, options: ReadOptions) -> tuple[list[Row], str]:
+    lines = text_lines(file.text_blocks(), file.name)
+    dialect = Dialect(file, (), options)
+    return [row for row in dialect.rows(lines, 1) if row != (1, ["sep=", ""])], dialect.separator
 
 
 class DelimitedSource(Source):
     row_word = "line"
+    is_text = True
 
     def __init__(self, file: Stored, needed: Collection[str], options: ReadOptions) -> None:
         self._dialect = dialect = Dialect(file, needed, options)
@@ -138,7 +139,9 @@ class DelimitedSource(Source):
 
     @cached_property
     def usual_mark(self) -> str | None:
-        shown = {mark_shown(texts(column.head(100))) for column in self.head} - {None}
+        shown = {
+            mark_shown(self.first_texts(at, 100)) for at in range(len(self.header.written))
+        } - {None}
         if len(shown) == 1 and (self._dialect.separator != "," or shown == {"."}):
             return shown.pop()
         return None if self._semicolons else "."
@@ -146,7 +149,7 @@ class DelimitedSource(Source):
     def batches(self) -> Generator[Batch]:
         # Each column of a batch has a fixed cost, so a wide file gets larger batches.
         size = batches.BATCH_BYTES * min(1 + self._written_width // 128, 4)
-        blocks = self.file.text_blocks(self.options.encoding, size)
+        blocks = self.file.text_blocks(size)
         blocks = _after_lines(blocks, self._first_line - 1)
         line, rest = self._first_line, b""
         slowly = self._dialect.padded or polars_is_stalled()
@@ -158,7 +161,7 @@ class DelimitedSource(Source):
                 return
             data, rest = data[:end], data[end:]
             lines = _count(data, _NEWLINE)
-            if batch := self._split_quickly(data, line, lines):
+            if (batch := self._split_quickly(data, line, lines)) is not None:
                 yield batch
             else:
                 yield from self._split_slowly([data], line)

@@ -16,7 +16,9 @@ from rulec.data.options import DEFAULT_OPTIONS, ReadOptions
 from rulec.data.sources.batches import Source, Stored
 from rulec.data.sources.delimited import DelimitedSource, delimited_rows
 from rulec.data.sources.headers import Row
-from rulec.data.sources.records import JsonSource, ParquetSource, SheetSource, sheet_rows
+from rulec.data.sources.json_lines import JsonSource
+from rulec.data.sources.parquet import ParquetSource
+from rulec.data.sources.workbooks import Grid, SheetSource, sheet_grid
 from rulec.support.errors import DataError, OptionError
 from rulec.support.files import PathLike
 
@@ -37,7 +39,7 @@ def open_source(
             source = SheetSource(file, needed, options)
         elif start.startswith(b"PAR1") and b"\0" in start:
             source = ParquetSource(file, options)
-        elif _is_json(file, options):
+        elif _is_json(file):
             source = JsonSource(file, options)
         else:
             source = DelimitedSource(file, needed, options)
@@ -47,19 +49,25 @@ def open_source(
         yield source
 
 
-def read_cells(path: PathLike, options: ReadOptions = DEFAULT_OPTIONS) -> list[Row]:
+def read_grid(path: PathLike, options: ReadOptions = DEFAULT_OPTIONS) -> Grid:
     """Every row of a CSV file or a sheet, with its number, as equally many cells of text."""
     with _stored(path, options) as (file, start):
-        read = sheet_rows if start.startswith(_WORKBOOKS) else delimited_rows
-        rows = read(file, options)
+        if start.startswith(_WORKBOOKS):
+            return sheet_grid(file, options)
+        rows, separator = delimited_rows(file, options)
     width = max((len(cells) for _, cells in rows), default=0)
-    return [(line, cells + [""] * (width - len(cells))) for line, cells in rows]
+    rows = [(line, cells + [""] * (width - len(cells))) for line, cells in rows]
+    return Grid(rows, guessed_encoding=file.decoding.guessed, separator=separator)
 
 
-def _is_json(file: Stored, options: ReadOptions) -> bool:
+def read_cells(path: PathLike, options: ReadOptions = DEFAULT_OPTIONS) -> list[Row]:
+    return read_grid(path, options).rows
+
+
+def _is_json(file: Stored) -> bool:
     if file.name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson", ".json")):
         return True
-    text = next(file.text_blocks(options.encoding, 4096), b"")
+    text = next(file.text_blocks(4096), b"")
     return b"".join(text[:4096].split()).startswith((b'{"', b"[{", b"{}"))
 
 
@@ -86,4 +94,4 @@ def _stored(path: PathLike, options: ReadOptions) -> Iterator[tuple[Stored, byte
             raise DataError(f"cannot read {name}: {cause}") from error
         if options.sheet is not None and not start.startswith(_WORKBOOKS):
             raise OptionError(f"{name} is not a workbook, so it has no sheet {options.sheet}")
-        yield Stored(name, stored.resolve(), compressed), start
+        yield Stored(name, stored.resolve(), compressed, options.encoding), start

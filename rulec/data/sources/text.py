@@ -1,46 +1,86 @@
-"""Bytes to text."""
+"""Bytes to text, for data files and for every importer."""
 
 from __future__ import annotations
 
 import codecs
-import re
-from collections.abc import Iterable, Iterator
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 
 from rulec.support.errors import DataError
 from rulec.support.files import PathLike, read_bytes
 
+logger = logging.getLogger("rulec")
 MAX_ROW_BYTES = 2**26
-_SAMPLE_BYTES = 2**16
+# A few names in a table cannot tell one code page from another, so only the commonest is tried.
+_GUESSED = "cp1252"
+_SELF_EVIDENT = ("utf-8", "utf-8-sig", "utf-16", "utf-32")
 
 
 def read_text(path: PathLike, encoding: str | None = None) -> str:
-    """The text of a file in UTF-8, UTF-16 or Windows-1252, without its byte order mark."""
-    return b"".join(utf8_blocks([read_bytes(path)], str(path), encoding)).decode()
+    """The text of a file, without its byte order mark."""
+    blocks = [read_bytes(path)]
+    return b"".join(Decoding(str(path), lambda: blocks, encoding).utf8(blocks)).decode()
 
 
-def utf8_blocks(blocks: Iterable[bytes], source: str, encoding: str | None) -> Iterator[bytes]:
-    """Recode a stream as UTF-8. Its encoding only matters from the first byte outside ASCII."""
-    decoder = codecs.getincrementaldecoder(encoding)() if encoding else None
-    stream = iter(blocks)
-    mark = "\ufeff"
-    try:
-        for block in stream:
-            if decoder is None and block.isascii():
-                yield block
-            else:
-                if decoder is None:
-                    block += next(stream, b"")  # so that the sample is never cut short
-                    encoding = _encoding_of(block)
-                    decoder = codecs.getincrementaldecoder(encoding)()
-                yield decoder.decode(block).removeprefix(mark).encode()
-            mark = ""
-        if decoder:
-            decoder.decode(b"", final=True)
-    except UnicodeError as error:
-        raise DataError(
-            f"{source} is not {encoding} text throughout; "
-            "save it as UTF-8, or name its encoding with --encoding"
-        ) from error
+class Decoding:
+    """How one file's bytes become text. It only matters from the first byte outside ASCII."""
+
+    def __init__(self, source: str, read: Callable[[], Iterable[bytes]], named: str | None) -> None:
+        self._source, self._read, self._named = source, read, named
+        self.guessed: str | None = None  # known once a byte outside ASCII has been read
+
+    @cached_property
+    def _encoding(self) -> str:
+        if self._named:
+            return self._named
+        from chardet import detect
+
+        block = next(block for block in self._read() if not block.isascii())
+        encoding = detect(
+            block,
+            max_bytes=len(block),
+            include_encodings=[*_SELF_EVIDENT, _GUESSED],
+            no_match_encoding=None,
+            compat_names=False,
+        )["encoding"]
+        if encoding is None:
+            raise self._refusal("UTF-8 or Windows-1252 text", block)
+        if encoding == _GUESSED:
+            self.guessed = encoding
+            logger.warning(
+                "%s is not UTF-8, and was read as Windows-1252; "
+                "pass --encoding cp1252 if that is right, or else name its encoding",
+                self._source,
+            )
+        return encoding
+
+    def utf8(self, blocks: Iterable[bytes]) -> Iterator[bytes]:
+        """The file's blocks, from the top, recoded as UTF-8."""
+        decoder, mark, block = None, "\ufeff", b""
+        try:
+            for block in blocks:
+                if decoder is None and not self._named and block.isascii():
+                    yield block
+                else:
+                    decoder = decoder or codecs.getincrementaldecoder(self._encoding)()
+                    yield decoder.decode(block).removeprefix(mark).encode()
+                mark = ""
+            if decoder:
+                decoder.decode(b"", final=True)
+        except UnicodeError as error:
+            held, at = getattr(error, "object", b""), getattr(error, "start", 0)
+            near = ascii(held[max(at - 20, 0) : at + 20]).removeprefix("b")
+            raise self._refusal(f"{self._encoding} text near {near}", block) from error
+
+    def _refusal(self, expected: str, block: bytes) -> DataError:
+        from chardet import detect
+
+        likely = detect(block, compat_names=False, prefer_superset=True)["encoding"] or "cp1250"
+        return DataError(
+            f"{self._source} is not {expected}; "
+            f"save it as UTF-8, or name its encoding, such as --encoding {likely}"
+        )
 
 
 def text_lines(blocks: Iterable[bytes], source: str) -> Iterator[str]:
@@ -53,22 +93,3 @@ def text_lines(blocks: Iterable[bytes], source: str) -> Iterator[str]:
             raise DataError(f"{source} has a line of over {MAX_ROW_BYTES >> 20} MiB")
     if rest:
         yield rest.decode()
-
-
-def _encoding_of(block: bytes) -> str:
-    from charset_normalizer import from_bytes
-
-    first = re.search(rb"[\x80-\xff]", block)
-    start = first.start() if first else 0
-    # The sample may not end inside a character of UTF-8 or UTF-16.
-    ends = re.compile(rb"[\x00-\x7f](?=[\x00-\x7f])").finditer(block, start + _SAMPLE_BYTES)
-    end = next((found.end() for found in ends if (found.end() - start) % 2 == 0), len(block))
-    # A table of codes and symbols looks like noise to a detector of prose, so allow any amount.
-    matches = from_bytes(
-        block[start:end],
-        cp_isolation=["utf_8", "utf_16", "cp1252"],
-        threshold=100.0,
-        preemptive_behaviour=False,
-    )
-    possible = {name for match in matches for name in match.could_be_from_charset}
-    return next((name for name in ("utf_8", "utf_16", "cp1252") if name in possible), "utf_8")
