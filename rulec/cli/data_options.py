@@ -21,10 +21,11 @@ _OPTIONS = {
     "sheet": ("NAME", "The sheet of a workbook, by name or by position from 1."),
     "header_row": ("N", "The line or row that holds the column names."),
     "separator": ("CHAR", "What parts the cells, such as ';' or tab."),
+    "quotes": ("enclose|text", 'Whether a " may enclose a cell, or is only text.'),
     "decimal": (".|,", "The decimal mark; it settles 1,234."),
     "date_order": ("dmy|mdy", "Day or month first; it settles 03/04/2025."),
     "missing": ("A,B", "What stands for a blank, in place of NA and the like."),
-    "encoding": ("NAME", "The text encoding, if not UTF-8, UTF-16 or Windows-1252."),
+    "encoding": ("NAME", "The text encoding, if not UTF-8 or UTF-16."),
     "duplicates": ("first|last", "Which to use of two columns with one name."),
     "as_labels": ("A,B", "Columns to learn as labels, though they look like numbers or dates."),
 }

@@ -17,6 +17,7 @@ class ReadKeywords(TypedDict, total=False):
 
     sheet: str | int | None
     separator: str | None
+    quotes: Literal["enclose", "text"] | None
     decimal: Literal[".", ","] | None
     date_order: Literal["dmy", "mdy"] | None
     missing: str | Sequence[str] | None
@@ -39,10 +40,16 @@ class ReadOptions:
     encoding: str | None = None
     duplicates: str | None = None
     as_labels: tuple[str, ...] = ()
+    quotes: str | None = None
 
 
 DEFAULT_OPTIONS = ReadOptions()
-_CHOICES = {"decimal": (".", ","), "date_order": ("dmy", "mdy"), "duplicates": ("first", "last")}
+_CHOICES = {
+    "decimal": (".", ","),
+    "date_order": ("dmy", "mdy"),
+    "duplicates": ("first", "last"),
+    "quotes": ("enclose", "text"),
+}
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 _ITEM = re.compile(
     r"""\s*(?P<mark>["'])(?P<quoted>(?:(?!(?P=mark)).|(?P=mark){2})*+)(?P=mark)\s*,"""

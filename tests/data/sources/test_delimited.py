@@ -11,7 +11,8 @@ from rulec import DataError
 from rulec.data.convert.spelling import Conventions
 from rulec.data.inference import infer_column
 from rulec.data.options import read_options
-from rulec.data.sources.delimited import DelimitedSource
+from rulec.data.sources import splitting
+from rulec.data.sources.dialects import Head
 from rulec.data.sources.opening import read_cells
 from rulec.data.sources.text import read_text
 from rulec.data.table import read_table
@@ -73,7 +74,7 @@ def test_cells_and_lines_are_those_written_wherever_batches_end(saved, batch_siz
         csv.writer(written, quoting=quoting).writerow(cells)
         text += written.getvalue()[:-2] + end * draw.choice([1] * 9 + [2])
     batch_size(draw.choice([16, 100, 2**20]))
-    batch = read_table(saved(text), ["p", "q"]).batch
+    batch = read_table(saved(text), ["p", "q"], read_options({"quotes": "enclose"})).batch
     assert batch.frame.rows() == expected
     assert batch.lines.tolist() == lines
 
@@ -83,7 +84,8 @@ def test_blank_lines_hide_no_short_row_and_keep_the_quick_route(saved, monkeypat
     text = 'age,b\n\n1,"x\n\ny"\n\n\n2,\n\n'.replace("\n", end)
     with pytest.raises(DataError, match="line 10 has 1 cell"):
         rows(saved(text + "3" + end))
-    monkeypatch.setattr(DelimitedSource, "_is_data", None)
+    monkeypatch.setattr(Head, "rows", lambda *_: [(1, ["age", "b"])])
+    monkeypatch.setattr(splitting, "_lengths", None)
     assert read_table(saved(text), ["age"]).batch.lines.tolist() == [3, 8]
 
 
@@ -164,3 +166,38 @@ def test_the_raw_grid_keeps_every_row(saved):
         (4, ["1\n2", "3"]),
         (6, ["4", "5"]),
     ]
+
+
+@pytest.mark.parametrize("size", [7, 2**20])
+@pytest.mark.parametrize("separator", "\t,;")
+def test_two_stray_quotes_do_not_swallow_the_rows_between_them(saved, batch_size, size, separator):
+    batch_size(size)
+    path = saved('size,age\n"big,1\nmid,2\nsmall",3\n'.replace(",", separator))
+    with pytest.raises(DataError, match=r"lines 2 to 4 are 3 rows .* --quotes text"):
+        rows(path)
+    assert rows(path, quotes="text") == [('"big', "1"), ("mid", "2"), ('small"', "3")]
+    assert len(rows(path, quotes="enclose")) == 1
+
+
+def test_an_address_of_two_lines_and_a_quoted_nickname_are_cells(saved):
+    path = saved('age,to\n1,"Flat 1\nLeeds, UK"\n2,"Big" Al\n')
+    assert rows(path) == [("1", "Flat 1\nLeeds, UK"), ("2", '"Big" Al')]
+
+
+def test_a_guessed_encoding_is_said_and_never_written_over(cli, saved, tmp_path):
+    saved("if age < 50 -> young\nelse -> old\n", "a.rules")
+    for encoding, guess in ("utf-8", None), ("utf-16", None), ("cp1252", "cp1252"):
+        path = saved(CLEAN.encode(encoding))
+        assert read_table(path).guessed_encoding == guess
+        assert ("Windows-1252" in cli("predict", "a.rules", path).stderr) == bool(guess)
+    done = cli("predict", "a.rules", path, "-o", path)
+    assert (done.returncode, path.read_bytes()) == (2, CLEAN.encode("cp1252"))
+    done = cli("predict", "a.rules", path, "-o", path, "--encoding", "cp1252")
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_a_late_accent_also_keeps_a_file_from_being_written_over(cli, saved, batch_size):
+    batch_size(64)
+    saved("if age < 50 -> young\nelse -> old\n", "a.rules")
+    path = saved(("age,b\n" + "1,plain\n" * 40_000 + "2,café\n").encode("cp1252"))
+    assert "is a guess" in cli("predict", "a.rules", path, "-o", path).stderr
