@@ -1,6 +1,7 @@
 """The `rulec` process."""
 
 import gc
+import os
 import signal
 import sys
 from threading import Timer
@@ -17,7 +18,15 @@ def _stop(number: int, frame: FrameType | None) -> None:
         sys.exit(128 + number)
 
 
+def _fill_closed_streams() -> None:
+    """After `>&-` Python has no stream, and the next file to be opened would take its number."""
+    for name, mode in ("stdin", "r"), ("stdout", "w"), ("stderr", "w"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
+
+
 def run() -> None:
+    _fill_closed_streams()
     # Loading sympy or numba makes a million objects that live to the end. Searching them for
     # cycles, then and again at exit, would be a fifth of a short command's time.
     gc.set_threshold(200_000)

@@ -1,4 +1,8 @@
-"""Writing a table as CSV, Parquet or a workbook. Nothing appears unless all of it does."""
+"""Writing a table as CSV, Parquet or a workbook. Nothing appears unless all of it does.
+
+Three things here lean on XlsxWriter's insides: its file of rows, how it formats a float, and what
+it takes for markup. So its version is capped, and the tests of workbooks cover each.
+"""
 
 from __future__ import annotations
 
@@ -7,17 +11,14 @@ import gzip
 import io
 import json
 import math
-import os
 import re
-import shutil
-import stat
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import date, datetime
 from decimal import Decimal
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile, gettempdir
+from tempfile import TemporaryDirectory
 from threading import Lock
 from typing import IO, Any, BinaryIO, cast
 
@@ -27,7 +28,7 @@ from polars.io.plugins import register_io_source
 from rulec.data.convert.spelling import cell_text
 from rulec.data.sources.batches import OutputFormat, positions
 from rulec.support.errors import LimitError, OptionError, RulecError, import_extra
-from rulec.support.files import PathLike, replacing
+from rulec.support.files import PathLike, held_back, replacing
 from rulec.support.forks import require_polars
 
 SHEET_ROWS, SHEET_COLUMNS, SHEET_CELL_LENGTH = 2**20, 2**14, 2**15 - 1
@@ -97,32 +98,14 @@ def _destination(path: PathLike | None) -> Iterator[IO[bytes]]:
     with ExitStack() as stack:
         if path is None or str(path) == "-":
             sys.stdout.flush()
-            stream = stack.enter_context(_held_back(sys.stdout.buffer))
+            scratch = stack.enter_context(held_back(sys.stdout.buffer))
         else:
-            stream = stack.enter_context(stack.enter_context(replacing(path)).open("wb"))
-            if not stat.S_ISREG(os.fstat(stream.fileno()).st_mode):
-                stream = stack.enter_context(_held_back(stream))
+            scratch = stack.enter_context(replacing(path))
+        stream: IO[bytes] = stack.enter_context(scratch.open("wb"))
         if str(path).lower().endswith(".gz"):
             packed = gzip.GzipFile("", "wb", 4, stream, mtime=0)
             stream = cast("BinaryIO", stack.enter_context(packed))
         yield stream
-
-
-@contextmanager
-def _held_back(stream: IO[bytes]) -> Iterator[BinaryIO]:
-    """What goes down a pipe cannot be taken back, so it waits in a file until it is complete."""
-    with TemporaryFile() as held:
-        try:
-            yield cast("BinaryIO", held)
-            held.flush()
-        except OSError as error:
-            raise RulecError(
-                f"cannot hold the result in {gettempdir()}: {error.strerror or error}; "
-                "write it with -o, or set TMPDIR"
-            ) from error
-        held.seek(0)
-        with suppress(BrokenPipeError):  # the reader has all that it wants
-            shutil.copyfileobj(held, stream, 2**20)
 
 
 def _write_delimited(
@@ -251,7 +234,7 @@ def _write_sheet(stream: IO[bytes], names: Sequence[str], rows: Iterable[Sequenc
         except xlsxwriter.exceptions.XlsxWriterException as error:
             raise RulecError(f"cannot write the workbook: {error}") from error
         finally:
-            sheet.row_data_fh.close()
+            sheet.row_data_fh.close()  # the only public way would write the whole workbook
 
 
 def _write_cell(sheet: Any, row: int, column: int, cell: Any, formats: dict[type, Any]) -> None:

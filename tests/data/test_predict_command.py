@@ -246,3 +246,22 @@ def test_an_interrupt_is_quiet_and_leaves_nothing(predict, saved, tmp_path):
 def test_the_function_loses_no_blank_of_a_single_column(saved):
     spec = rulec.parse("input x: real or missing\nif x is missing -> refer\nelse -> accept\n")
     assert rulec.predict(spec, saved("x\n1\n\n2\n")).tolist() == ["accept", "refer", "accept"]
+
+
+def shell(line):
+    return subprocess.run(f"{sys.executable} -m rulec {line}", shell=True, capture_output=True)
+
+
+@pytest.mark.parametrize("out", ["/dev/stdout >> log", "/dev/fd/3 3>> log"])
+def test_a_log_that_the_shell_appends_to_is_not_emptied(predict, saved, out):
+    predict(DATA)
+    log = saved("earlier\n", "log")
+    assert shell(f"predict cover.rules data.csv -o {out}").returncode == 0
+    assert log.read_text() == "earlier\n" + SCORED
+
+
+@pytest.mark.parametrize(("closed", "status"), [(">&-", 0), ("<&- >&- 2>&-", 1)])
+def test_closed_streams_leave_the_verdict(cli, saved, closed, status):
+    saved("if x < 1 -> a\n" + "else -> b\n" * (not status), "a.rules")
+    done = shell(f"check a.rules {closed}")
+    assert (done.returncode, done.stderr) == (status, b"")
