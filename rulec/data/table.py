@@ -93,6 +93,15 @@ class Table:
             row, cause = ambiguous.args
             raise DataError(f"{self.describe(name, row)} {cause}") from None
 
+    def masked_integers(self, name: str, type: Type) -> Column | None:
+        """Nullable integers where they lie, which `column` would copy to put -1 in each blank."""
+        cells = self.cells(name)
+        if not (type.is_number and isinstance(cells, np.ndarray)) or self.options.missing:
+            return None
+        if cells.__class__ is np.ndarray or cells.dtype != np.int64:
+            return None
+        return Column(name, type, np.ma.getdata(cells), missing=np.ma.getmaskarray(cells))
+
     def holds_labels(self, name: str) -> bool:
         """Whether the user asked for this column to be read as labels."""
         return self._position(name) in {self._position(each) for each in self.options.as_labels}

@@ -1,9 +1,13 @@
 """Numbering the distinct values of a long column by their bytes, without a Python call for each.
 
-Arrow's strings, numpy's fixed-width strings and the pointers in an array of objects are all runs
+Fixed-width strings, the pointers in an array of objects and its strings once joined are all runs
 of bytes in one buffer. Each run is hashed eight bytes at a time into an open-addressed table, and
 compared with the first run that took that slot. Runs that differ may still be equal values, as two
 objects can be, so a value can get several codes; unequal values never share one.
+
+This is written by hand since it is felt: pandas, polars and Arrow each take longer to number a
+column of string objects than all the rest of scoring takes, and five times as long as this does
+when rows share their objects, as those of `pandas.read_csv` do.
 """
 
 from __future__ import annotations
@@ -24,6 +28,7 @@ _SLOT_BITS = 16
 _MOST_DISTINCT = 2 ** (_SLOT_BITS - 2)
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _LOW_BYTES = np.array([2 ** (8 * count) - 1 for count in range(9)], np.uint64)
+_JOINED = 2048  # few enough objects to stay in the cache
 _NO_OFFSETS = np.empty(0, np.int64)
 
 
@@ -31,12 +36,27 @@ def number_items(items: Array) -> Numbering | None:
     """Number an array's items, or give None if they are too varied for that to pay."""
     items = np.ascontiguousarray(items)
     octets = (ctypes.c_uint8 * items.nbytes).from_address(items.ctypes.data)
-    return _number(np.ctypeslib.as_array(octets), _NO_OFFSETS, items.itemsize, len(items))
+    numbering = _number(np.ctypeslib.as_array(octets), _NO_OFFSETS, items.itemsize, len(items))
+    if numbering is None and items.dtype.kind == "O":
+        return _number_texts(items, np.frombuffer(octets, np.uintp))
+    return numbering
 
 
-def number_strings(octets: Array, offsets: Array) -> Numbering | None:
-    """The same for the strings `octets[offsets[row] : offsets[row + 1]]`."""
-    return _number(octets, offsets.astype(np.int64, copy=False), 0, len(offsets) - 1)
+def _number_texts(items: Array, addresses: Array) -> Numbering | None:
+    """Strings that are each an object of their own, and blanks, which count as empty ones."""
+    blank = (addresses == id(None)) | (addresses == id(np.nan))
+    pieces = []
+    try:
+        for start in range(0, len(items), _JOINED):
+            texts = items[start : start + _JOINED].tolist()
+            for row in np.flatnonzero(blank[start : start + _JOINED]).tolist():
+                texts[row] = ""
+            pieces.append("\0".join(texts).encode())
+    except (TypeError, UnicodeError):
+        return None
+    octets = np.frombuffer(b"\0".join([b"", *pieces, b""]), np.uint8)
+    offsets = np.flatnonzero(octets == 0)
+    return _number(octets, offsets, 0, len(items)) if len(offsets) == len(items) + 1 else None
 
 
 def _number(octets: Array, offsets: Array, width: int, rows: int) -> Numbering | None:

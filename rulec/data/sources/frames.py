@@ -1,4 +1,9 @@
-"""Data that is already in memory, taken apart into columns without copying or widening them."""
+"""Data that is already in memory, taken apart into columns without copying or widening them.
+
+narwhals serves every library but two. It would turn pandas' nullable integers into floats, and
+copy them, and for a frame of a few rows its wrappers cost more than the scoring. polars is the
+container of our own files' cells already.
+"""
 
 from __future__ import annotations
 
@@ -7,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from rulec.data.convert.cells import LONG, Array, Cells, Coded, category_codes, distinct, filled
+from rulec.data.convert.cells import Array, Cells, Coded, category_codes, distinct, filled
 from rulec.support.errors import DataError
 from rulec.support.prose import counted, listed
 
@@ -15,6 +20,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 _SHORT = 200  # below this many rows, a list is quicker than a call to Arrow
+_NULLABLE = {"Int8", "Int16", "Int32", "Int64", "UInt8", "UInt16", "UInt32", "Float32", "Float64"}
 
 
 class Unpacked(NamedTuple):
@@ -186,34 +192,19 @@ def vector_cells(name: str, values: Any) -> Cells:
 
 def _arrow_codes(values: Any) -> Coded | None:
     """An Arrow column of strings, or one that is already a dictionary."""
-    offset_type = {"string": "int32", "large_string": "int64"}.get(str(values.type))
     is_dictionary = hasattr(values.type, "ordered")
-    if not (is_dictionary or offset_type):
+    if not (is_dictionary or str(values.type) in ("string", "large_string")):
         return None
     if hasattr(values, "chunks"):
         values = values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
-    if offset_type and len(values) >= LONG:
-        return _from_buffers(values, offset_type)
     coded = values.dictionary_encode()
+    if not is_dictionary and len(coded.dictionary) > max(len(coded) // 16, _SHORT):
+        return None  # too varied to be labels, and better left to polars
     codes = coded.indices.cast("int32").fill_null(-1).to_numpy()
     entries = coded.dictionary
     if str(entries.type) == "float":  # as Python's floats, these would be widened
         return Coded(codes, list(entries.to_numpy(zero_copy_only=False)), coded.type.ordered)
     return Coded(codes, entries.to_pylist(), coded.type.ordered if is_dictionary else None)
-
-
-def _from_buffers(strings: Any, offset_type: str) -> Coded | None:
-    """None if the strings are too varied to be labels."""
-    from rulec.data.convert.numbering import number_strings
-
-    _, offsets, octets = strings.buffers()
-    offsets = np.frombuffer(offsets, offset_type)[strings.offset :][: len(strings) + 1]
-    if not (numbering := number_strings(np.frombuffer(octets or b"", np.uint8), offsets)):
-        return None
-    codes, firsts = numbering
-    if strings.null_count:
-        codes = np.where(strings.is_null().to_numpy(zero_copy_only=False), np.int32(-1), codes)
-    return Coded(codes, [str(octets[offsets[row] : offsets[row + 1]], "utf-8") for row in firsts])
 
 
 def _array_cells(array: Array) -> Cells:
@@ -234,6 +225,12 @@ def _pandas_cells(series: Any) -> Cells:
         return vector_cells("", array.__arrow_array__())
     if getattr(dtype, "tz", None):
         return np.asarray(array.tz_localize(None))
+    if dtype.name in _NULLABLE and (held := array._values_for_argsort()).dtype == dtype.numpy_dtype:
+        # Of pandas' documented methods, only that one gives the numbers without a slow copy.
+        blank = np.asarray(array.isna())
+        if dtype.kind == "f":
+            return np.where(blank, np.nan, held)
+        return _with_blanks(held.astype(np.int64, copy=False), blank)
     if dtype.kind == "f":
         width = getattr(dtype, "numpy_dtype", None) or dtype.subtype
         return np.asarray(array.to_numpy(width, na_value=np.nan))

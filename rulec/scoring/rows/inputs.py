@@ -93,7 +93,11 @@ class Inputs:
     @cached_property
     def columns(self) -> dict[int, Column]:
         axes = self.program.axes
-        return {number: read_column(self.table, axes[number]) for number in self._numbers}
+        return {
+            number: self.table.masked_integers(axes[number].name, axes[number].type)
+            or read_column(self.table, axes[number])
+            for number in self._numbers
+        }
 
     def cells(self, rows: Array | slice = slice(None)) -> dict[int, Array]:
         """The cell of each value; negative where it lies outside its type."""
