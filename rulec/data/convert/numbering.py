@@ -28,6 +28,7 @@ _SLOT_BITS = 16
 _MOST_DISTINCT = 2 ** (_SLOT_BITS - 2)
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _LOW_BYTES = np.array([2 ** (8 * count) - 1 for count in range(9)], np.uint64)
+_PART = 2**17
 _JOINED = 2048  # few enough objects to stay in the cache
 _NO_OFFSETS = np.empty(0, np.int64)
 
@@ -35,41 +36,61 @@ _NO_OFFSETS = np.empty(0, np.int64)
 def number_items(items: Array) -> Numbering | None:
     """Number an array's items, or give None if they are too varied for that to pay."""
     items = np.ascontiguousarray(items)
-    octets = (ctypes.c_uint8 * items.nbytes).from_address(items.ctypes.data)
-    numbering = _number(np.ctypeslib.as_array(octets), _NO_OFFSETS, items.itemsize, len(items))
-    if numbering is None and items.dtype.kind == "O":
-        return _number_texts(items, np.frombuffer(octets, np.uintp))
-    return numbering
-
-
-def _number_texts(items: Array, addresses: Array) -> Numbering | None:
-    """Strings that are each an object of their own, and blanks, which count as empty ones."""
-    blank = (addresses == id(None)) | (addresses == id(np.nan))
-    pieces = []
-    try:
-        for start in range(0, len(items), _JOINED):
-            texts = items[start : start + _JOINED].tolist()
-            for row in np.flatnonzero(blank[start : start + _JOINED]).tolist():
-                texts[row] = ""
-            pieces.append("\0".join(texts).encode())
-    except (TypeError, UnicodeError):
-        return None
-    octets = np.frombuffer(b"\0".join([b"", *pieces, b""]), np.uint8)
-    offsets = np.flatnonzero(octets == 0)
-    return _number(octets, offsets, 0, len(items)) if len(offsets) == len(items) + 1 else None
-
-
-def _number(octets: Array, offsets: Array, width: int, rows: int) -> Numbering | None:
+    held = (ctypes.c_uint8 * items.nbytes).from_address(items.ctypes.data)
+    octets = np.ctypeslib.as_array(held)
     if len(octets) < 8:
         return None
-    # words[at] is the eight bytes from `at` on.
+    codes, words = np.empty(len(items), np.int32), _words(octets)
+    parts = stretches(len(items), max(len(items) // 4, _PART))
+    firsts = parallel_map(
+        lambda part: _number_rows(words, _NO_OFFSETS, items.itemsize, *part, codes), parts
+    )
+    if max(map(len, firsts)) == _MOST_DISTINCT and items.dtype.kind == "O":
+        return _number_texts(items, octets.view(np.uintp), codes)
+    return _merged(codes, parts, firsts)
+
+
+def _number_texts(items: Array, addresses: Array, codes: Array) -> Numbering | None:
+    """Strings that are each an object of their own, and blanks, which count as empty ones."""
+    parts = [(start, min(start + _PART, len(items))) for start in range(0, len(items), _PART)]
+    firsts = []
+    for start, stop in parts:
+        try:
+            joined = _joined(items[start:stop], addresses[start:stop])
+        except (TypeError, UnicodeError):
+            return None
+        octets = np.frombuffer(joined.ljust(8, b" "), np.uint8)
+        offsets = np.flatnonzero(octets == 0)
+        if len(offsets) != stop - start + 1:
+            return None
+        found = _number_rows(_words(octets), offsets, 0, 0, stop - start, codes[start:stop])
+        if len(found) == _MOST_DISTINCT:
+            return None
+        firsts.append(start + found)
+    return _merged(codes, parts, firsts)
+
+
+def _joined(items: Array, addresses: Array) -> bytes:
+    """The strings, with a zero byte before and after each."""
+    blank = (addresses == id(None)) | (addresses == id(np.nan))
+    pieces = [b""]
+    for start in range(0, len(items), _JOINED):
+        texts = items[start : start + _JOINED].tolist()
+        for row in blank[start : start + _JOINED].nonzero()[0].tolist():
+            texts[row] = ""
+        pieces.append("\0".join(texts).encode())
+    return b"\0".join([*pieces, b""])
+
+
+def _words(octets: Array) -> Array:
+    """The eight bytes from each position on."""
     words = np.ndarray(len(octets) - 7, "<u8", octets, strides=1)
     words.flags.writeable = False
-    offsets = offsets.view()
-    offsets.flags.writeable = False
-    codes = np.empty(rows, np.int32)
-    parts = stretches(rows, max(rows // 4, 2**17))
-    firsts = parallel_map(lambda part: _number_rows(words, offsets, width, *part, codes), parts)
+    return words
+
+
+def _merged(codes: Array, parts: list[tuple[int, int]], firsts: list[Array]) -> Numbering | None:
+    """One numbering from those of the parts."""
     taken = 0
     for (start, stop), first in zip(parts, firsts, strict=True):
         if len(first) == _MOST_DISTINCT:
