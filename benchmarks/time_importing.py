@@ -37,7 +37,7 @@ def _files(leaves: int, folder: Path) -> Iterator[tuple[str, Path]]:
     for name, text in {
         "pmml": rulec.export(spec, "pmml"),
         "dmn": rulec.export(rulec.from_model(model, blanks=False), "dmn"),
-        "export_text": export_text(model, max_depth=900, decimals=8),
+        "export_text": export_text(model, max_depth=900, decimals=20),
     }.items():
         (folder / name).write_text(text)
         yield name, folder / name

@@ -8,6 +8,7 @@ import typer
 import rulec
 from rulec.cli.common import OutputPath, emit, refuse_overwriting
 from rulec.cli.data_options import with_read_options
+from rulec.data.options import split_list
 from rulec.support.errors import OptionError
 
 _MODELS, _TABLES = "Models", "Decision tables and SQL"
@@ -54,6 +55,9 @@ def command(
     no_blanks: Annotated[
         bool, _switch(_MODELS, "--no-blanks", "Inputs are never missing; shorter rules.")
     ] = False,
+    rounded_cuts: Annotated[
+        bool, _switch(_MODELS, "--rounded-cuts", "Accept a printout whose cuts are rounded.")
+    ] = False,
     decision: Annotated[
         str | None, _option(_TABLES, "NAME", "One decision of a DMN file that has several.")
     ] = None,
@@ -79,7 +83,7 @@ def command(
     types: Annotated[
         list[str] | None,
         _option(
-            _TABLES, "'NAME: TYPE'", "Declare an input of a table or SQL. Repeatable.", "--type"
+            _TABLES, "'NAME: TYPE'", "Declare an input, also of a printout. Repeatable.", "--type"
         ),
     ] = None,
 ) -> None:
@@ -98,9 +102,10 @@ def command(
         categories=dict(map(_category, categories)) if categories else None,
         float32=float32,
         blanks=False if no_blanks else None,
+        rounded_cuts=rounded_cuts or None,
         decision=decision,
         defaults=False if no_defaults else None,
-        outputs=[name.strip() for name in outputs.split(",")] if outputs else None,
+        outputs=split_list(outputs) if outputs else None,
         hit_policy=hit_policy,
         layout=layout,
         percent=percent,
@@ -112,8 +117,8 @@ def command(
     emit(str(spec), out)
 
 
-def _category(text: str) -> tuple[str, list[str]]:
+def _category(text: str) -> tuple[str, tuple[str, ...]]:
     name, equals, labels = text.partition("=")
     if not equals:
         raise OptionError(f"--categories takes NAME=A,B,..., not {text!r}")
-    return name, labels.split(",")
+    return name, split_list(labels)

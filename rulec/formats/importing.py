@@ -13,7 +13,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple, Unpack
 
-from rulec.data.options import ReadKeywords
+from rulec.data.options import ReadKeywords, split_list
 from rulec.formats.read.assembling import at
 from rulec.spec.model import Decision, Spec
 from rulec.support.collector import paused
@@ -75,6 +75,7 @@ def import_file(
     categories: Mapping[str, Iterable[object]] | None = None,
     float32: bool | None = None,
     blanks: bool | None = None,
+    rounded_cuts: bool | None = None,
     decision: str | None = None,
     defaults: bool | None = None,
     outputs: Names | None = None,
@@ -226,6 +227,8 @@ def _reader(format: Format, name: str, options: Mapping[str, object]) -> Callabl
             )
         if key in _LISTS_OF_NAMES:
             given[key] = _names(key, given[key])
+        elif key == "categories":
+            given[key] = _categories(given[key])
         elif key == "target" and not isinstance(given[key], str):
             raise OptionError(f"target names the output, so it is text, not {given[key]!r}")
     return partial(reader, **given)
@@ -233,10 +236,19 @@ def _reader(format: Format, name: str, options: Mapping[str, object]) -> Callabl
 
 def _names(option: str, names: Any) -> list[str]:
     if isinstance(names, str):
-        return [name.strip() for name in names.split(",")]
+        return list(split_list(names))
     if not hasattr(names, "__iter__"):
         raise OptionError(f"{option} must be a list of names, not {names!r}")
     return [str(name) for name in names]
+
+
+def _categories(given: object) -> dict[str, list[object]]:
+    if not isinstance(given, Mapping):
+        raise OptionError(f"categories must map names to lists of labels, not be {given!r}")
+    for name, labels in given.items():
+        if isinstance(labels, str) or not isinstance(labels, Iterable):
+            raise OptionError(f"the labels of {name!r} must be a list, not {labels!r}")
+    return {str(name): list(labels) for name, labels in given.items()}
 
 
 def _credited(spec: Spec, source: str) -> Spec:

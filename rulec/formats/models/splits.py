@@ -9,7 +9,7 @@ And every split sends blanks one way. That is written out, but only where a blan
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from decimal import Decimal
@@ -149,11 +149,7 @@ def given_categories(
     categories: Mapping[str, Sequence[object]] | None, names: Sequence[str]
 ) -> dict[int, Sequence[object]]:
     """The labels that the user gave for some inputs, in the order of their codes."""
-    if not isinstance(categories or {}, Mapping):
-        raise OptionError(f"categories must map names to lists of labels, not be {categories!r}")
-    for name, labels in (categories or {}).items():
-        if isinstance(labels, str) or not isinstance(labels, Iterable):
-            raise OptionError(f"the labels of {name!r} must be a list, not {labels!r}")
+    for name in categories or {}:
         if name not in names:
             raise OptionError(f"the model has no input named {excerpt(str(name))} to give labels")
     return {names.index(name): list(labels) for name, labels in (categories or {}).items()}

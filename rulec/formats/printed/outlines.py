@@ -1,14 +1,15 @@
 """What the readers of printed trees share.
 
-Each turns lines into `Draft`s. A printout does not say where blanks go, so an input is not allowed
-to be missing. Both sides of a split are read as printed, so an edited one keeps its faults.
+Each turns lines into `Draft`s. A printout does not say where blanks go, so none gets an outcome
+that it does not show. Both sides of a split are read as printed, so an edited one keeps its faults.
 """
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import date
 from decimal import Decimal
 from pathlib import Path
 
@@ -17,24 +18,27 @@ from rulec.data.sources.text import read_text
 from rulec.formats.read.assembling import (
     as_real,
     assemble,
+    at,
     exact_float,
     excerpt,
     is_ordering,
     named_values,
     read_unpadded,
 )
-from rulec.formats.read.conforming import opposite
+from rulec.formats.read.conforming import conform, opposite
+from rulec.formats.read.declaring import Declarations
 from rulec.spec.building import Branch, flatten
-from rulec.spec.conditions import Condition, IsMissing, Operator, atoms
+from rulec.spec.conditions import Compare, Condition, IsMissing, Operator, atoms
 from rulec.spec.layout import plain_spaces
-from rulec.spec.model import Decision, Keyword, Leaf, Stats
+from rulec.spec.model import Decision, Keyword, Leaf, Node, Stats
 from rulec.spec.types import Kind, Type, Value, Variable
-from rulec.support.errors import FormatError
+from rulec.support.errors import FormatError, OptionError
 
 _ROUNDED = (
     "Printed numbers may be rounded, so a row very near a cut may go the other way in the model. "
     "A printout does not say where blanks go."
 )
+_EPOCH = date(1970, 1, 1).toordinal()
 SIGNS: dict[str, Operator] = {"<=": "<=", ">=": ">=", "<": "<", ">": ">"}
 Lines = list[tuple[int, str]]  # with their numbers
 
@@ -110,14 +114,39 @@ def tally(
     return Stats(n=exact_float(float(rows))) if rows else None
 
 
+def rounded_cut(text: str, setting: str) -> FormatError:
+    return FormatError(
+        f"the cut {text} was rounded in printing, so rows near it may go the wrong way; print "
+        f"again with {setting}, or accept that with --rounded-cuts"
+    )
+
+
+def refuse_merged_cuts(root: Draft, setting: str) -> None:
+    """A fitted tree has rows on both sides of each cut, unless rounding made two cuts one."""
+    pending: list[tuple[Draft, frozenset[tuple[str, Value]]]] = [(root, frozenset())]
+    while pending:
+        draft, above = pending.pop()
+        if isinstance(test := draft.condition, Compare) and is_ordering(test):
+            if (test.name, test.value) in above:
+                with at(f"line {draft.line}"):
+                    raise rounded_cut(str(test.value), setting)
+            above |= {(test.name, test.value)}
+        pending += [(child, above) for child in reversed(draft.children)]
+
+
 def finish(
     root: Draft,
     names: Sequence[str],
     outputs: Sequence[Variable | str],
-    complete: Container[str] = (),
+    *,
+    numbers: Kind = Kind.REAL,
+    levels: Mapping[str, Sequence[str]] | None = None,
+    types: Iterable[str] = (),
     notes: Sequence[str] = (),
 ) -> Decision:
-    """Declare the inputs by how they are tested; the tree names all labels of the `complete`."""
+    """Declare the inputs by the user's `types`, by all their `levels`, or by their tests."""
+    declarations, levels = Declarations(types), levels or {}
+    declarations.require_known(names)
     nodes = flatten(root, _block)
     listed: dict[str, dict[Value, None]] = {}
     cut, blank = set(), set()
@@ -132,13 +161,42 @@ def finish(
     inputs = []
     for name in names:
         if name not in listed:
-            declared = Type(Kind.REAL)
+            declared = Type(numbers)
         elif name in cut:
             raise FormatError(f"{excerpt(name)} is split both as a number and as a category")
-        elif name in complete:
-            declared = Type(Kind.LABELS, labels=tuple(map(str, listed[name])))
+        elif name in levels:
+            declared = Type(Kind.LABELS, labels=tuple(filter(None, levels[name])))
         else:
             is_label = isinstance(next(iter(listed[name])), str)
             declared = Type(Kind.CATEGORY if is_label else Kind.INTEGER)
+        given = declarations.of(name)
+        declared = given.type if given else declared
+        if declared.missing and name not in blank:
+            raise OptionError(f"the printout does not say where a blank {excerpt(name)} goes")
         inputs.append(Variable(name, replace(declared, missing=name in blank)))
+    retyped = {each.name: each for each in inputs if declarations.of(each.name)}
+    if retyped:
+        nodes = tuple(_restated(node, retyped) for node in nodes)
     return assemble(nodes, inputs, outputs, notes=[_ROUNDED, *notes])
+
+
+def _restated(node: Node, inputs: Mapping[str, Variable]) -> Node:
+    """A test in the type that the user declared. A model sees dates and booleans as numbers."""
+    test = node.condition
+    variable = inputs.get(next(atoms(test)).name) if test else None
+    if test is None or variable is None:
+        return node
+    kind = variable.type.kind
+    if kind in (Kind.DATE, Kind.BOOLEAN) and isinstance(test, Compare) and is_ordering(test):
+        whole = conform(test, Variable(test.name, Type(Kind.INTEGER)))
+        assert isinstance(whole, Compare)
+        assert isinstance(whole.value, Decimal)
+        if kind is Kind.BOOLEAN:
+            if not 0 < Decimal(str(test.value)) < 1:
+                raise FormatError(f"{excerpt(test.name)} is cut at {test.value}, so is no boolean")
+            test = Compare(test.name, "=", test.operator[0] == ">")
+        elif 1 <= (day := _EPOCH + int(whole.value)) <= date.max.toordinal():
+            test = replace(whole, value=date.fromordinal(day))
+        else:
+            raise FormatError(f"{test.value} is not a count of days from 1970, as a date in R is")
+    return replace(node, condition=conform(test, variable))

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
+from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
+from rulec.formats.printed.levels import part_levels
 from rulec.formats.printed.outlines import (
     SIGNS,
     Draft,
@@ -18,6 +21,8 @@ from rulec.formats.printed.outlines import (
     finish,
     numbered_lines,
     printed_number,
+    refuse_merged_cuts,
+    rounded_cut,
     tally,
 )
 from rulec.formats.read.assembling import NUMBER, at, excerpt
@@ -28,71 +33,142 @@ from rulec.spec.types import Value
 from rulec.support.errors import FormatError
 from rulec.support.prose import counted
 
-_NUMBERS = rf"\s([0-9]{{1,15}})\s+({NUMBER})\s+"
-_MEAN = re.compile(rf"(.*\S)\s*{_NUMBERS}({NUMBER})()\s*(\*)?")
-_CLASS = re.compile(rf"(.*\S)\s*{_NUMBERS}(\S.{{0,200}}?|)\s+\(([0-9][-+.eE0-9 ]*)\)\s*(\*)?")
+_COUNTS = re.compile(rf"(?= ([0-9]{{1,15}})( +{NUMBER}) (.*))")  # the rows, the loss and the rest
+_ENDING = re.compile(r"(.*?)(?: \(([0-9][-+.eE0-9 ]*)\))?( +\*)?")
 _CUT = re.compile(rf"(.*[^=])(>=|< )({NUMBER})")
-# R puts no space after the commas of a list, and `cut` makes levels such as (20,30].
-_LEVEL = re.compile(r",([(\[][^,()\[\]]*,[^,()\[\]]*[)\]](?![^,])|(?:, |[^,])*)")
 _UNLISTED = "rpart does not print where other levels go"
+_LONGEST_ENDING = 300  # characters from the count of rows to the end of the class
+_DIGITS = 7  # that R prints unless told otherwise
 
 
-def _rows(lines: Lines) -> Iterator[tuple[int, int, re.Match[str]]]:
-    for number, line in lines:
-        if numbered := re.fullmatch(r"\s*([0-9]{1,18})\) (.*)", line):
-            text = re.sub(r"  +", "  ", numbered[2])
-            if not (found := _CLASS.fullmatch(text) or _MEAN.fullmatch(text)):
-                raise FormatError(f"line {number}: {excerpt(text)} is not a node of rpart")
-            yield number, int(numbered[1]), found
+class _Row(NamedTuple):
+    line: int
+    split: str
+    rows: int
+    loss: str  # with the spaces that align it
+    outcome: str
+    shares: str
+    is_leaf: bool
+
+
+def _readings(line: int, text: str) -> list[_Row]:
+    """The ways to part a line into its columns: a level or a class may hold numbers too."""
+    ending = _ENDING.fullmatch(text)
+    assert ending
+    body, shares, is_leaf = ending[1], ending[2] or "", bool(ending[3])
+    readings = [
+        _Row(line, body[: found.start()], int(found[1]), found[2], found[3], shares, is_leaf)
+        for found in _COUNTS.finditer(body, max(len(body) - _LONGEST_ENDING, 1))
+        if shares or re.fullmatch(rf" *{NUMBER}", found[3])
+    ]
+    if not readings:
+        raise FormatError(f"{excerpt(text)} is not a node of rpart")
+    return readings
+
+
+def _rows(lines: Lines) -> dict[int, _Row]:
+    readings: dict[int, list[_Row]] = {}
+    for line, text in lines:
+        if numbered := re.fullmatch(r"\s*([0-9]{1,18})\) (.*)", text):
+            with at(f"line {line}"):
+                node = int(numbered[1])
+                parent = readings.get(node // 2)
+                if node in readings or (node != 1 and (not parent or parent[0].is_leaf)):
+                    raise FormatError(f"node {node} is out of place")
+                readings[node] = _readings(line, numbered[2])
+    if not readings or len({bool(each[0].shares) for each in readings.values()}) > 1:
+        raise FormatError("this is not one tree as rpart prints it, starting from `1) root`")
+    rows = {1: readings[1][0]}
+    for node in readings:
+        if node not in rows:
+            if node ^ 1 not in readings:
+                line = rows[node // 2].line
+                raise FormatError(f"line {line}: the tree is cut short beneath this line")
+            rows[node], rows[node ^ 1] = _pair(readings[node], readings[node ^ 1], rows[node // 2])
+    return {node: rows[node] for node in readings}
+
+
+def _pair(firsts: Sequence[_Row], seconds: Sequence[_Row], parent: _Row) -> tuple[_Row, _Row]:
+    """The readings of two siblings that fit each other, and their parent."""
+    signs: list[Callable[[_Row, _Row], bool]] = [
+        lambda one, other: all(_CUT.fullmatch(each.split) for each in (one, other)),
+        lambda one, other: one.rows + other.rows == parent.rows,
+        lambda one, other: len(one.loss) == len(other.loss) == len(parent.loss),
+        lambda one, other: all(float(each.loss) < each.rows for each in (one, other)),
+    ]
+    pairs = list(product(firsts, seconds))
+    for fits in signs:
+        pairs = [pair for pair in pairs if fits(*pair)] or pairs
+    if len(pairs) > 1:
+        raise FormatError(f"line {firsts[0].line}: its columns can be read in more than one way")
+    return pairs[0]
 
 
 def read_rpart(
     path: Path,
     *,
     target: str = DEFAULT_OUTPUT,
+    categories: Mapping[str, Sequence[object]] | None = None,
+    types: Iterable[str] = (),
+    rounded_cuts: bool = False,
     encoding: str | None = None,
 ) -> Decision:
     lines = numbered_lines(path, encoding)
-    rows = list(_rows(lines))
-    if not rows or rows[0][1] != 1 or len({bool(found[5]) for _, _, found in rows}) > 1:
-        raise FormatError("this is not one tree as rpart prints it, starting from `1) root`")
-    winners = [found[4] for _, _, found in rows if found[5]]
+    rows = _rows(lines)
+    winners = [row.outcome for row in rows.values() if row.shares]
     shares = [
-        (found[4], list(map(printed_number, found[5].split()))) for *_, found in rows if found[5]
+        (row.outcome, list(map(printed_number, row.shares.split())))
+        for row in rows.values()
+        if row.shares
     ]
     read_class, classes = class_reader(winners), classes_by_column(shares)
-    texts = {node: found[1] for _, node, found in rows}
-    drafts: dict[int, Draft] = {}
-    levels: dict[int, dict[str, set[str]]] = {1: {}}  # that each node's path leaves to a factor
-    for number, node, found in rows:
-        with at(f"line {number}"):
-            if node in drafts or (
-                node != 1 and (node // 2 not in drafts or drafts[node // 2].leaf)
-            ):
-                raise FormatError(f"node {node} is out of place")
-            drafts[node] = draft = Draft(number)
+    splits, factors = {}, dict[str, list[tuple[str, str]]]()
+    for node in [*rows][1:]:
+        with at(f"line {rows[node].line}"):
+            splits[node] = name, sign, text = _split(rows[node].split, rows[node ^ 1].split)
+            if (sibling := splits.get(node ^ 1)) and "=" in (sign, sibling[1]):
+                if sibling[:2] != (name, sign):
+                    raise FormatError("the two sides of this split test different things")
+                factors.setdefault(name, []).append((sibling[2], text))
+    given = {name: list(map(str, labels)) for name, labels in (categories or {}).items()}
+    notes: list[str] = []
+    parted = part_levels(factors, given, notes)
+
+    drafts = {node: Draft(row.line) for node, row in rows.items()}
+    # The levels that each node's path leaves to a factor, where they are known.
+    levels = {1: {name: set(labels) for name, labels in given.items()}}
+    for node, row in rows.items():
+        with at(f"line {row.line}"):
             if node > 1:
-                draft.condition, listed = _split(found[1], texts.get(node ^ 1, ""))
-                levels[node] = levels[node // 2] | listed
-                drafts[node // 2].children.append(draft)
-            if found[6]:
-                leaf = _leaf(found, read_class, classes)
-                draft.leaf = replace(leaf, name=f"node{node}")
+                name, sign, text = splits[node]
+                levels[node] = levels[node // 2]
+                if sign == "=":
+                    drafts[node].condition = _among(name, parted[name][text])
+                    levels[node] = levels[node] | {name: set(parted[name][text])}
+                else:
+                    drafts[node].condition = Compare(name, SIGNS[sign], _cut(text, rounded_cuts))
+                drafts[node // 2].children.append(drafts[node])
+            if row.is_leaf:
+                drafts[node].leaf = replace(_leaf(row, read_class, classes), name=f"node{node}")
     labels = [read_class(each) for each in [*classes, *sorted(winners)]]
     output = class_output(target, labels) if winners else target
     # A split lists only the levels of its rows, so the first lists all unless rows were dropped.
     has_all_rows = not any("deleted due to missingness" in line for _, line in lines)
-    complete = set(levels.get(2, ()) if has_all_rows else ())
-    holes = [drafts[node] for node in _with_unlisted_levels(drafts, levels, complete)]
+    if has_all_rows and 2 in splits and (first := splits[2][0]) in factors:
+        given.setdefault(first, [x for node in (2, 3) for x in parted[first][splits[node][2]]])
+    holes = [drafts[node] for node in _with_unlisted_levels(drafts, levels, given)]
     for draft in holes:
         draft.children.append(Draft(draft.line, leaf=Leaf((None,)), comment=_UNLISTED))
-    notes = [f"At {counted(len(holes), 'split')}, {_UNLISTED}; their outcome is `missing`."]
-    names = dict.fromkeys(_tested(draft) for draft in drafts.values() if draft.condition)
-    return finish(drafts[1], list(names), [output], complete, notes if holes else ())
+    if holes:
+        notes.append(f"At {counted(len(holes), 'split')}, {_UNLISTED}; their outcome is `missing`.")
+    if not rounded_cuts:
+        refuse_merged_cuts(drafts[1], "digits = 15")
+    names = dict.fromkeys(name for name, _, _ in splits.values())
+    return finish(drafts[1], list(names), [output], levels=given, types=types, notes=notes)
 
 
 def _with_unlisted_levels(
-    drafts: dict[int, Draft], levels: dict[int, dict[str, set[str]]], complete: set[str]
+    drafts: dict[int, Draft], levels: dict[int, dict[str, set[str]]], complete: Container[str]
 ) -> Iterator[int]:
     """The nodes that split a factor, and that a level on neither side can reach."""
     for node in drafts:
@@ -110,32 +186,41 @@ def _tested(draft: Draft) -> str:
     return next(atoms(draft.condition)).name
 
 
-def _split(text: str, sibling: str) -> tuple[Condition, dict[str, set[str]]]:
-    """A condition and, for a factor, its levels."""
+def _split(text: str, sibling: str) -> tuple[str, str, str]:
+    """A name, a sign, and a cut or a list of levels."""
     # Signs occur in names, `I(a>=3)< 0.5`, and in levels, `age=<20,>=30`; the sibling tells which.
-    found, other = _CUT.fullmatch(text), _CUT.fullmatch(sibling)
+    found, other = _CUT.fullmatch(text.rstrip()), _CUT.fullmatch(sibling.rstrip())
     if not (found and other and found[1] == other[1]):
         found = re.fullmatch(r"(.+?)(>=|< |=)(.*)", text)
     if not found:
         raise FormatError(f"{excerpt(text)} is not a split")
-    name, sign, rest = found.groups()
-    if sign != "=":
-        return Compare(name, SIGNS[sign.strip()], printed_number(rest)), {}
-    levels = dict.fromkeys(_LEVEL.findall(f",{rest}"))
+    return found[1], found[2].strip(), found[3]
+
+
+def _among(name: str, levels: Sequence[str]) -> Condition:
     # An empty cell is a level of its own to R's read.csv.
-    sides = [one_of(name, tuple(filter(None, levels))), *[IsMissing(name)] * ("" in levels)]
-    return any_of(sides), {name: set(levels)}
+    return any_of([one_of(name, tuple(filter(None, levels))), *[IsMissing(name)] * ("" in levels)])
 
 
-def _leaf(found: re.Match[str], read_class: Callable[[str], Value], classes: Sequence[str]) -> Leaf:
-    rows = Decimal(found[2])
-    if not found[5]:
-        return Leaf((printed_number(found[4]),), stats=Stats(n=rows))
-    shares = [printed_number(each) for each in found[5].split()]
+def _cut(text: str, may_be_rounded: bool) -> Decimal:
+    cut = printed_number(text)
+    digits = cut.normalize().as_tuple().digits
+    if len(digits) == _DIGITS and digits[-1] != 5 and not may_be_rounded:  # 5 ends a midpoint
+        raise rounded_cut(text, "digits = 15")
+    return cut
+
+
+def _leaf(row: _Row, read_class: Callable[[str], Value], classes: Sequence[str]) -> Leaf:
+    rows = Decimal(row.rows)
+    if not row.shares:
+        return Leaf((printed_number(row.outcome),), stats=Stats(n=rows))
+    shares = [printed_number(each) for each in row.shares.split()]
     if not all(0 <= share <= 1 for share in shares):
-        raise FormatError(f"{excerpt(found[5])} are not shares of the classes")
+        raise FormatError(f"{excerpt(row.shares)} are not shares of the classes")
     weights = [share * rows for share in shares]
-    if all(abs(each - round(each)) < Decimal("1e-6") * rows for each in weights):
+    error = Decimal("1e-6" if len(shares) < 5 else "0.00501")  # many shares get just two digits
+    is_whole = all(abs(each - round(each)) < error * rows for each in weights)
+    if is_whole and sum(map(round, weights)) == rows:
         weights = [Decimal(round(each)) for each in weights]
     stats = tally([read_class(each) for each in classes], weights, rows)
-    return Leaf((read_class(found[4]),), stats=stats)
+    return Leaf((read_class(row.outcome),), stats=stats)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from pathlib import Path
 
-from rulec.formats.models.splits import input_names
+import numpy as np
+
+from rulec.formats.models.splits import below, input_names
 from rulec.formats.printed.outlines import (
     SIGNS,
     Draft,
@@ -17,6 +19,8 @@ from rulec.formats.printed.outlines import (
     finish,
     numbered_lines,
     printed_number,
+    refuse_merged_cuts,
+    rounded_cut,
     tally,
 )
 from rulec.formats.read.assembling import (
@@ -24,14 +28,17 @@ from rulec.formats.read.assembling import (
     at,
     excerpt,
     pick_tree,
+    read_number,
 )
-from rulec.formats.read.conforming import TRUE, one_of, opposite
-from rulec.spec.conditions import Compare, Condition, IsMissing
+from rulec.formats.read.conforming import TRUE, either, one_of, opposite
+from rulec.spec.conditions import Compare, Condition, IsMissing, atoms
 from rulec.spec.model import DEFAULT_OUTPUT, Decision, Leaf
-from rulec.spec.types import Variable
+from rulec.spec.types import Kind, Type, Variable
 from rulec.support.errors import FormatError, OptionError
 
 _NUMBERED = re.compile(r"feature_([0-9]{1,6})")
+_ENOUGH = "decimals=20"
+_UNSHOWN = "the printout does not show where blanks go"
 
 
 class _Outline:
@@ -92,6 +99,8 @@ def read_export_text(
     *,
     feature_names: Sequence[str] | None = None,
     target: str = DEFAULT_OUTPUT,
+    types: Iterable[str] = (),
+    rounded_cuts: bool = False,
     encoding: str | None = None,
 ) -> Decision:
     rows = [
@@ -105,6 +114,7 @@ def read_export_text(
     weighed = [(found[2], found[1].split(",")) for found in printed if found[1]]
     classes = classes_by_column([(label, list(map(printed_number, row))) for label, row in weighed])
     outline, features, widths = _Outline(), _Features(feature_names), set()
+    rounded: list[tuple[int, str]] = []
     for number, depth, text in rows:
         with at(f"line {number}"):
             if found := leaf_of_class.fullmatch(text):
@@ -123,7 +133,9 @@ def read_export_text(
                 if found[3] == "inf":  # how scikit-learn parts blanks from the rest
                     outline.branch(depth, number, IsMissing(name, negated=sign == "<="))
                 else:
-                    outline.branch(depth, number, Compare(name, sign, printed_number(found[3])))
+                    left, is_rounded = _below(name, found[3])
+                    rounded += [(number, found[3])] * is_rounded
+                    outline.branch(depth, number, left if sign == "<=" else opposite(left))
             elif text.startswith("truncated branch"):
                 raise FormatError("this branch is left out; print again with a larger max_depth")
             else:
@@ -137,7 +149,57 @@ def read_export_text(
         outputs = [class_output(target, [read_class(each) for each in labels])]
     elif width == 1:
         outputs = [target]
-    return finish(outline.root, features.all(), outputs)
+    if not rounded_cuts:
+        for number, text in rounded:
+            with at(f"line {number}"):
+                raise rounded_cut(text, _ENOUGH)
+        refuse_merged_cuts(outline.root, _ENOUGH)
+    notes = [f"Where {_UNSHOWN}, their outcome is `missing`."] * _route_blanks(outline.root)
+    return finish(
+        outline.root, features.all(), outputs, numbers=Kind.FLOAT32, types=types, notes=notes
+    )
+
+
+def _below(name: str, text: str) -> tuple[Condition, bool]:
+    """The left side of a cut, which the model makes in single precision; and if it is rounded."""
+    cut, places = float(read_number(text)), len(text.partition(".")[2])
+    with np.errstate(over="ignore"):
+        single = np.float32(cut)
+    is_fine = bool(10.0**-places <= np.spacing(abs(single)) / 4)
+    if not is_fine or f"{float(single):.{places}f}" == text:
+        cut = float(single)
+    # A cut is midway between two values, so it ends in 5, or in the zeros that pad it.
+    is_rounded = not (is_fine or (places and text[-1] in "05"))
+    return below(Variable(name, Type(Kind.FLOAT32)), cut, inclusive=True, single=True), is_rounded
+
+
+def _route_blanks(root: Draft) -> bool:
+    """Send blanks towards the splits that part them from the rest, which shows that they got there.
+
+    At any other split that a blank can reach it gets no outcome. Returns whether there is one.
+    """
+    drafts = [root]
+    for draft in drafts:
+        drafts += draft.children
+    parted: dict[int, set[str]] = {}  # the inputs whose blanks are known to enter each draft
+    for draft in reversed(drafts):
+        parted[id(draft)] = set().union(*(parted[id(child)] for child in draft.children))
+        if isinstance(draft.condition, IsMissing) and not draft.condition.negated:
+            parted[id(draft)].add(draft.condition.name)
+    has_holes, pending = False, [(root, parted[id(root)])]
+    while pending:
+        draft, blanks = pending.pop()
+        name = next((x.name for each in draft.children for x in atoms(each.condition or TRUE)), "")
+        taker = next((each for each in draft.children if name in parted[id(each)]), None)
+        pending += [(x, blanks if x is taker else blanks - {name}) for x in draft.children]
+        if name not in blanks or len(draft.children) != 2:
+            continue
+        if taker is None:
+            draft.children.append(Draft(draft.line, IsMissing(name), Leaf((None,)), _UNSHOWN))
+            has_holes = True
+        elif isinstance(taker.condition, Compare):
+            taker.condition = either(taker.condition, IsMissing(name))
+    return has_holes
 
 
 def read_spark(
@@ -146,6 +208,7 @@ def read_spark(
     tree: int | None = None,
     feature_names: Sequence[str] | None = None,
     target: str = DEFAULT_OUTPUT,
+    types: Iterable[str] = (),
     encoding: str | None = None,
 ) -> Decision:
     lines = numbered_lines(path, encoding)
@@ -172,7 +235,7 @@ def read_spark(
     if not (outline.root.leaf or outline.root.children):
         raise FormatError("this is not a tree as Spark's toDebugString prints it")
     notes = [f"This is tree {tree} of {len(trees):,}, not the whole model."] * (len(trees) > 1)
-    return finish(outline.root, features.all(), [target], notes=notes)
+    return finish(outline.root, features.all(), [target], types=types, notes=notes)
 
 
 def _spark_split(text: str, features: _Features) -> Condition:

@@ -5,6 +5,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, export_t
 
 import rulec
 from tests.formats.foreign import answer, imported, kinds, sound
+from tests.formats.models.test_sklearn import around_cuts, noisy
 
 RPART = """n= 30
 
@@ -154,3 +155,79 @@ def test_spark_without_margins(tmp_path):
 def test_two_printouts_are_not_read_as_one(text, tmp_path):
     with pytest.raises(rulec.FormatError, match="line 5: "):
         imported(tmp_path, "trees.txt", text * 2)
+
+
+def test_export_text_with_enough_decimals_is_exact(tmp_path):
+    X, y = noisy(0, blanks=0)
+    model = DecisionTreeClassifier(random_state=0).fit(X, y)
+    spec = sound(imported(tmp_path, "tree.txt", export_text(model, max_depth=99, decimals=20)))
+    rows = np.nan_to_num(around_cuts(model, X))
+    assert rulec.predict(spec, rows).tolist() == model.predict(rows).tolist()
+    with pytest.raises(rulec.FormatError, match="decimals=20, or accept that with --rounded-cuts"):
+        imported(tmp_path, "tree.txt", export_text(model, max_depth=99))
+    rough = imported(tmp_path, "tree.txt", export_text(model, max_depth=99), rounded_cuts=True)
+    assert len(rough.leaves) == model.get_n_leaves()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_blank_goes_where_the_printout_shows_or_nowhere(seed, tmp_path):
+    rng = np.random.default_rng(seed)
+    X = rng.choice([1, 2, 3, np.nan], (60, 2))
+    model = DecisionTreeRegressor(random_state=0).fit(X, rng.integers(0, 99, 60))
+    spec = sound(imported(tmp_path, "tree.txt", export_text(model, max_depth=99, decimals=20)))
+    found = rulec.predict(spec, X)
+    answered = ~np.isnan(found)
+    assert answered[~np.isnan(X).any(axis=1)].all()
+    assert found[answered] == pytest.approx(model.predict(X)[answered])
+
+
+def two_sides(left, right):
+    return f"1) root 4 9.0 2.5\n  2) {left} 2 0.0 1.0 *\n  3) {right} 2 0.0 4.0 *\n"
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "levels"),
+    [
+        ("ac", "b", ["z", "y", "x"]),
+        ("nrth,nrthw", "nrths", ["north", "northeast", "northwest"]),
+        ("1,000-4,999,under 1,000", "5,000+", ["1,000-4,999", "5,000+", "under 1,000"]),
+        ("Lyon,FR,Paris,FR", "Nice,FR", ["Lyon,FR", "Nice,FR", "Paris,FR"]),
+    ],
+)
+def test_rpart_levels_that_only_the_user_can_give(left, right, levels, tmp_path):
+    text = two_sides(f"g={left}", f"g={right}")
+    spec = sound(imported(tmp_path, "tree.txt", text, categories={"g": [*levels, "unused"]}))
+    assert rulec.predict(spec, {"g": levels}).tolist() == [1, 4, 1]
+    assert answer(spec, g="unused") is None
+    if levels[0] != "north":  # which cannot be told from real levels
+        with pytest.raises(rulec.FormatError, match="--categories"):
+            imported(tmp_path, "tree.txt", text)
+
+
+def test_rpart_numbers_in_levels_and_classes(tmp_path):
+    text = """1) root 20 10 3 6 months (0.5 0.5)
+      2) g=Group 2 10 10  0 3 6 months (1.0 0.0) *
+      3) g=4 5 10  0 60 months (0.0 1.0) *"""
+    spec = sound(imported(tmp_path, "tree.txt", text))
+    assert rulec.predict(spec, {"g": ["Group 2 10", "4 5"]}).tolist() == ["3 6 months", "60 months"]
+
+
+@pytest.mark.parametrize(
+    ("type", "cut", "values"),
+    [
+        ("boolean", 0.5, [False, True]),
+        ("integer", 7.5, [7, 8]),
+        ("date", 19742, ["2024-01-19", "2024-01-20"]),
+    ],
+)
+def test_rpart_cuts_in_a_declared_type(type, cut, values, tmp_path):
+    text = two_sides(f"x< {cut}", f"x>={cut}")
+    spec = sound(imported(tmp_path, "tree.txt", text, types=f"x: {type}"))
+    assert rulec.predict(spec, {"x": values}).tolist() == [1, 4]
+
+
+def test_rpart_cuts_that_fill_its_digits_are_rounded(tmp_path):
+    text = two_sides("x< 1.234568e+07", "x>=1.234568e+07")
+    with pytest.raises(rulec.FormatError, match=r"line 2: .*digits = 15"):
+        imported(tmp_path, "tree.txt", text)
+    assert answer(imported(tmp_path, "tree.txt", text, rounded_cuts=True), x=0) == 1
