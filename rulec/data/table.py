@@ -104,7 +104,11 @@ class Table:
 
     def holds_labels(self, name: str) -> bool:
         """Whether the user asked for this column to be read as labels."""
-        return self._position(name) in {self._position(each) for each in self.options.as_labels}
+        return self._position(name) in self._as_labels
+
+    @cached_property
+    def _as_labels(self) -> set[int]:
+        return set(map(self._position, self.header.rejoined(self.options.as_labels)))
 
     def cells(self, name: str) -> Cells:
         position = self._position(name)

@@ -55,6 +55,21 @@ class Header:
             )
         return found[-1 if self._duplicates == "last" else 0] if found else None
 
+    def rejoined(self, items: Sequence[str]) -> list[str]:
+        """Listed names, with any that was split at its own commas whole again.
+
+        A shell drops the quotes of `--exclude "income, gross"`. Columns of their own go first.
+        """
+        parted = {tuple(map(fold, name.split(","))): name for name in self.names if "," in name}
+        lengths, names, at = sorted(set(map(len, parted)), reverse=True), [], 0
+        while at < len(items):
+            runs = (tuple(map(fold, items[at : at + length])) for length in lengths)
+            whole = (run for run in runs if run in parted and set(run) - self._similar.keys())
+            run = next(whole, ())
+            names.append(parted[run] if run else items[at])
+            at += len(run) or 1
+        return names
+
     def require(self, needed: Collection[str]) -> None:
         found = {name: self.find(name) for name in needed}
         if None not in found.values() and len(set(found.values())) == len(found):

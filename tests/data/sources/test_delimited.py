@@ -10,7 +10,7 @@ import pytest
 from rulec import DataError
 from rulec.data.convert.spelling import Conventions
 from rulec.data.inference import infer_column
-from rulec.data.options import read_options
+from rulec.data.options import read_options, split_list
 from rulec.data.sources import splitting
 from rulec.data.sources.dialects import Head
 from rulec.data.sources.opening import read_cells
@@ -201,3 +201,14 @@ def test_a_late_accent_also_keeps_a_file_from_being_written_over(cli, saved, bat
     saved("if age < 50 -> young\nelse -> old\n", "a.rules")
     path = saved(("age,b\n" + "1,plain\n" * 40_000 + "2,café\n").encode("cp1252"))
     assert "is a guess" in cli("predict", "a.rules", path, "-o", path).stderr
+
+
+def test_a_listed_name_may_hold_a_comma(saved):
+    header = read_table(saved('"pay, gross",pay,a,b,"a,b"\n1,2,3,4,5\n')).header
+    for typed, names in {
+        "a, Pay,gross,pay": ["a", "pay, gross", "pay"],
+        "a,b": ["a", "b"],
+        '"a,b", a': ["a,b", "a"],
+        r"a\,b,b": ["a,b", "b"],
+    }.items():
+        assert header.rejoined(split_list(typed)) == names
