@@ -18,7 +18,7 @@ from rulec.data.options import ReadOptions
 from rulec.data.sources.headers import Header
 from rulec.data.table import Table
 from rulec.learner.learning import fit
-from rulec.learner.problem.options import column_name
+from rulec.learner.problem.options import Task, column_name
 from rulec.scoring.scorer import Scorer, scorer_of
 from rulec.spec.model import DEFAULT_OUTPUT
 from rulec.spec.types import natural_key
@@ -53,7 +53,7 @@ class _RuleTree(base.BaseEstimator):  # type: ignore[name-defined, misc]
         target: NDArray[Any] = validation.column_or_1d(y, warn=True)
         return target
 
-    def _fit(self, X: Any, target: Table, task: str, weights: Any, exposure: Any = None) -> None:
+    def _fit(self, X: Any, target: Table, task: Task, weights: Any, exposure: Any = None) -> None:
         if np.isscalar(weights):
             weights = np.full(len(target), weights)
         result = fit(X, target, task=task, weights=weights, exposure=exposure, **self.get_params())

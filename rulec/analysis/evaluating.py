@@ -142,7 +142,7 @@ class _Fit:
         if self.by_class:
             count = len(self.values)
             return self.of(class_totals(leaves, count, y, weights, response.classes), options)
-        totals = number_totals(leaves, self.numbers, y, weights, response.loss == "poisson")
+        totals = number_totals(leaves, self.numbers, y, weights, response.loss.is_rate)
         found = self.of(totals, options)
         if not self.answers.all():
             kept = self.answers[leaves]

@@ -7,7 +7,7 @@ from typing import Any
 
 from rulec.data.convert.cells import Array
 from rulec.data.table import Table
-from rulec.learner.problem.response import Response
+from rulec.learner.cart.response import Response
 from rulec.learner.problem.target import recorded
 from rulec.scoring.scorer import scorer_of
 from rulec.spec.model import Decision

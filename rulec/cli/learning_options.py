@@ -1,6 +1,6 @@
 """The options that `learn`, `splits` and `prune` share."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -13,7 +13,7 @@ WHAT, GROWING, PRUNING, WRITING = "What to learn", "Growing", "Pruning", "Writin
 
 Target = Annotated[str, option(WHAT, "COLUMN", "The column to predict.")]
 Task = Annotated[
-    str | None,
+    Literal["regression", "classification"] | None,
     option(WHAT, "NAME", "regression or classification. By default numbers mean regression."),
 ]
 Loss = Annotated[
@@ -32,7 +32,7 @@ Exposure = Annotated[
     str | None, option(WHAT, "COLUMN", "Learn a Poisson rate per unit of this column.")
 ]
 PruneBy = Annotated[
-    str | None,
+    Literal["error", "brier"] | None,
     option(
         PRUNING,
         "error|brier",

@@ -25,7 +25,6 @@ def command(
     Example: rulec prune salary.rules --leaves 3 -o small.rules
     """
     from rulec.language.parser import load
-    from rulec.learner.pruning.path import MEASURES
     from rulec.learner.pruning.saved import SavedTree, prune
     from rulec.learner.reporting import pruning_text
 
@@ -39,7 +38,7 @@ def command(
     if out:
         raise OptionError("say how far to prune: give --leaves or --alpha")
     saved = SavedTree(decision_of(load(spec)), prune_by)
-    measure = MEASURES[saved.measure]
+    measure = saved.judge.measure.words
     if json:
         emit_json({"measure": measure, "pruning": [row._asdict() for row in saved.table()]})
     else:

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
 from rulec.data.convert.columns import Column
+from rulec.data.options import ReadKeywords
 from rulec.learner.cart.dividing import sum_up
 from rulec.learner.cart.growing import make_scratch, make_work, root_nodes
 from rulec.learner.cart.scanning import sweep
 from rulec.learner.cart.search import BLANKS_FIRST, BY_SCORE, arrange, find_groups, price_subsets
 from rulec.learner.cuts import cuts_between
 from rulec.learner.nodes import Tested, cut_test, label_test, or_blank, value_at
+from rulec.learner.problem.options import Names, Task, keywords_in
 from rulec.learner.rounding import midpoints
 from rulec.learner.training import Training
 from rulec.learner.work import (
@@ -34,19 +36,7 @@ from rulec.spec.conditions import Condition, IsMissing
 from rulec.spec.printer import show_condition
 from rulec.spec.types import Kind
 from rulec.support.compiling import kernel
-from rulec.support.errors import OptionError
 from rulec.support.prose import aligned, counted
-
-_TOTALS = {
-    "squared": "RSS",
-    "absolute": "total absolute residual",
-    "minimax": "largest absolute residual",
-    "poisson": "Poisson deviance",
-    "gini": "rows × Gini",
-    "entropy": "rows × entropy",
-    "error": "errors",
-}
-_OPTIONS_OF_A_WHOLE_TREE = ("start", "monotone", "max_depth", "max_leaves", "prune", "min_weight")
 
 
 class Candidate(NamedTuple):
@@ -120,14 +110,28 @@ class Splits:
         }
 
 
-def splits(data: Any, target: Any, **options: Any) -> Splits:
-    """The candidates for the first split. It takes `learn`'s options, but `min_leaf` is 1."""
-    for name in _OPTIONS_OF_A_WHOLE_TREE:
-        if options.get(name) is not None:
-            raise OptionError(f"splits does not take {name}")
-    if options.get("min_leaf") is None:
-        options["min_leaf"] = 1
-    training = Training.read(data, target, options)
+def splits(
+    data: Any,
+    target: Any,
+    *,
+    task: Task | None = None,
+    loss: str | None = None,
+    inputs: Names | None = None,
+    exclude: Names | None = None,
+    weights: Any = None,
+    exposure: Any = None,
+    class_threshold: float | None = None,
+    min_leaf: int | None = None,
+    **read: Unpack[ReadKeywords],
+) -> Splits:
+    """The candidates for the first split. The options are `learn`'s, but `min_leaf` is 1."""
+    keywords = keywords_in(locals()) | {"min_leaf": 1 if min_leaf is None else min_leaf}
+    training = Training.read(data, target, keywords)
+    with training.job():
+        return _list_splits(training)
+
+
+def _list_splits(training: Training) -> Splits:
     root = _Root(training)
     weight, rows = training.response.total_weight(root.work.rows), root.node.end
     candidates = []
@@ -135,13 +139,13 @@ def splits(data: Any, target: Any, **options: Any) -> Splits:
         for test, size, gain in root.candidates(number, training.columns[number], tested):
             if min(size, rows - size) >= training.options.min_leaf:
                 gain = gain if gain > TIE * root.totals.loss else 0.0
-                loss = root.totals.loss - gain if gain < root.totals.loss * (1 - TIE) else 0.0
+                left = root.totals.loss - gain if gain < root.totals.loss * (1 - TIE) else 0.0
                 text = show_condition(test)
                 candidates.append(
-                    Candidate(tested.name, text, size, rows - size, loss, loss / weight, gain)
+                    Candidate(tested.name, text, size, rows - size, left, left / weight, gain)
                 )
     unsplit = root.totals.loss
-    return Splits(_TOTALS[training.response.loss], rows, unsplit, unsplit / weight, candidates)
+    return Splits(training.response.loss.total, rows, unsplit, unsplit / weight, candidates)
 
 
 class _Root:
@@ -149,11 +153,11 @@ class _Root:
 
     def __init__(self, training: Training) -> None:
         sample = training.sort(may_tally=False)
-        self.work = make_work(sample, training.columns, training.response, training.options)
+        self.work = make_work(sample, training.response, training.options.budget)
         self.scratch = make_scratch(self.work, training.columns, training.response, sweeps=True)
         (self.node,) = root_nodes(sample)
         self.totals = sum_up(self.work, self.scratch, self.node)
-        self.join = np.maximum if training.response.loss == "minimax" else np.add
+        self.join = np.add if training.response.loss.is_additive else np.maximum
 
     def candidates(
         self, number: int, column: Column, tested: Tested

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulec.data.convert.columns import Column
-from rulec.learner.cart.measures import sums
+from rulec.learner.cart.groups import sums
 from rulec.learner.cart.tree import Tree
 from rulec.learner.rounding import midpoints, widened
 from rulec.learner.work import (

@@ -3,34 +3,38 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any
+from inspect import signature
+from typing import Any, Literal, ParamSpec, Unpack
 
 import numpy as np
 
-from rulec.learner.cart.growing import can_tally, grow
+from rulec.data.options import ReadKeywords
+from rulec.learner.cart.growing import SECONDS_A_STEP, can_tally, grow
 from rulec.learner.cart.tree import Tree
 from rulec.learner.cuts import find_cuts
 from rulec.learner.leaves import estimate
 from rulec.learner.nodes import LearnedNodes, Outline
-from rulec.learner.pruning.path import MEASURES, Subtree
+from rulec.learner.problem.options import Names, Options, Task, keywords_in
+from rulec.learner.pruning.path import Subtree
 from rulec.learner.pruning.validation import Judge, choose, draw_folds, grow_folds, validated_errors
 from rulec.learner.training import Training
 from rulec.learner.work import INPUT
-from rulec.spec.model import Decision, Monotone
+from rulec.spec.model import Decision, Monotone, Spec
 from rulec.spec.printer import show_name, show_value
 from rulec.spec.types import Kind, Variable
+from rulec.support.compiling import job
 from rulec.support.limits import MAX_DEPTH
 from rulec.support.progress import progress
 from rulec.support.prose import counted
 
 logger = logging.getLogger("rulec")
+Parameters = ParamSpec("Parameters")
 # Where one class has more of the weight than this, the error rate would prune to nothing.
 DOMINANT_SHARE = 0.8
-# Under these, the two sides of a split that gains nothing may still differ.
-FLAT_LOSSES = ("absolute", "minimax", "error")
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,39 +53,79 @@ class Fit:
         return self._table()
 
 
-def learn(data: Any, target: Any, **options: Any) -> Decision:
-    """Learn a tree that predicts `target`: a column's name, or its values.
-
-    The options are those of `rulec learn`, with underscores; see docs/learning.md.
-    """
-    return fit(data, target, **options).spec
-
-
-def fit(data: Any, target: Any, **options: Any) -> Fit:
+def fit(
+    data: Any,
+    target: Any,
+    *,
+    task: Task | None = None,
+    loss: str | None = None,
+    inputs: Names | None = None,
+    exclude: Names | None = None,
+    weights: Any = None,
+    exposure: Any = None,
+    class_threshold: float | None = None,
+    start: Spec | str | os.PathLike[str] | None = None,
+    max_depth: int | None = None,
+    max_leaves: int | None = None,
+    min_leaf: int = Options.min_leaf,
+    min_weight: float = Options.min_weight,
+    monotone: Names | Mapping[str, int | str] | None = None,
+    prune: Literal["cv", "1se", "none"] | float = "cv",
+    prune_by: Literal["error", "brier"] | None = None,
+    folds: int = Options.folds,
+    fold_column: Any = None,
+    seed: int = Options.seed,
+    digits: int = Options.digits,
+    unseen: Literal["error", "larger"] = "error",
+    **read: Unpack[ReadKeywords],
+) -> Fit:
     """As `learn`, but also return the pruning table and the importance of each input."""
-    return fit_training(Training.read(data, target, options))
+    return fit_training(Training.read(data, target, keywords_in(locals())))
+
+
+def _spec_of(function: Callable[Parameters, Fit]) -> Callable[Parameters, Decision]:
+    def learn(*arguments: Parameters.args, **options: Parameters.kwargs) -> Decision:
+        """Learn a tree that predicts `target`: a column's name, or its values.
+
+        The options are those of `rulec learn`, with underscores; see docs/learning.md.
+        """
+        return function(*arguments, **options).spec
+
+    learn.__qualname__ = learn.__name__
+    vars(learn)["__signature__"] = signature(function).replace(return_annotation="Spec")
+    return learn
+
+
+learn = _spec_of(fit)
 
 
 def fit_training(training: Training) -> Fit:
+    options = training.options
+    with training.job(trees=1 + options.folds * (options.prune in ("cv", "1se"))):
+        return _fit(training)
+
+
+def _fit(training: Training) -> Fit:
     response = training.response
     task = "classification" if response.classes else "regression"
     _announce(training, task)
-    judge = Judge(response, _pruning_measure(training))
+    options = replace(training.options, prune_by=_pruning_measure(training))
+    training, judge = replace(training, options=options), Judge.of(response, options.prune_by)
     tree, table, how_pruned = _grow_and_prune(training, judge)
 
     gains = np.bincount(tree.splits[:, INPUT], tree.gains, len(training.columns))
     shares = (gains / (gains.sum() or 1)).tolist()
     importances = dict.fromkeys((variable.name for variable in training.variables), 0.0)
     importances.update(zip((column.name for column in training.columns), shares, strict=True))
-    spec = _write(training, judge, tree, how_pruned)
-    return Fit(spec, task, MEASURES[judge.measure], importances, table)
+    spec = _write(training, tree, how_pruned)
+    return Fit(spec, task, judge.measure.words, importances, table)
 
 
 def _announce(training: Training, task: str) -> None:
     response, hint = training.response, ""
     if response.classes:
         hint = f" into {counted(len(response.classes), 'class', 'classes')}"
-    elif training.options.task is None and response.loss == "squared":
+    elif training.options.task is None and response.loss.name == "squared":
         hint = ", as it is numeric (--task classification reads numbers as classes)"
     logger.info("%s of %s%s", task, response.name, hint)
     if len(response.rows) < 2 * training.options.min_leaf:
@@ -92,11 +136,9 @@ def _announce(training: Training, task: str) -> None:
         )
 
 
-def _pruning_measure(training: Training) -> str:
+def _pruning_measure(training: Training) -> str | None:
     response = training.response
-    if not response.classes:
-        return response.loss
-    if training.options.prune_by:
+    if not response.classes or training.options.prune_by:
         return training.options.prune_by
     weights = None if response.weight is None else response.weight[response.rows]
     classes = response.y[response.rows].astype(np.intp)
@@ -108,18 +150,17 @@ def _grow_and_prune(
     training: Training, judge: Judge
 ) -> tuple[Tree, Callable[[], list[Subtree]], str]:
     """The tree, a function that gives its pruning table, and a sentence on the pruning."""
-    options, response, columns = training.options, training.response, training.columns
-    sample = training.sort(can_tally(response, options))
+    options, response, budget = training.options, training.response, training.options.budget
+    sample = training.sort(can_tally(response, budget))
     rows, weight = sample.rows, response.total_weight(sample.rows)
     validating = options.prune in ("cv", "1se") and len(rows) > 1
     dealt = draw_folds(training.table, response, rows, options) if validating else None
     trees = 1 if dealt is None else int(dealt.max()) + 1
     with progress("Growing", trees * len(rows)) as advance:
-        folds = [] if dealt is None else grow_folds(sample, dealt, columns, judge, options, advance)
-        records = grow(sample, columns, response, options, advance)
+        folds = [] if dealt is None else grow_folds(sample, dealt, judge, budget, advance)
+        tree = grown = grow(sample, response, budget, advance)
     del sample
-    tree = grown = records.tree()
-    if response.loss not in FLAT_LOSSES:
+    if not response.loss.is_flat:
         tree = grown = tree.without_idle_splits()
 
     if not folds and isinstance(options.prune, str):
@@ -130,10 +171,10 @@ def _grow_and_prune(
         validated = validated_errors(folds, path, judge, rows)
         chosen = choose(validated, options.prune)
         rule = "the lowest" if options.prune == "cv" else "within one standard error of the lowest"
-        how = f"by {trees}-fold cross-validation: {rule} {MEASURES[judge.measure]}"
+        how = f"by {trees}-fold cross-validation: {rule} {judge.measure.words}"
     else:
         validated, chosen = None, path.position(options.prune)
-        how = f"on {MEASURES[judge.measure]}, at alpha = {options.prune:g}"
+        how = f"on {judge.measure.words}, at alpha = {options.prune:g}"
     tree = grown.pruned(path.node_alphas > path.alphas[chosen])
     _mention_depth(tree, options.max_depth)
     size = counted(int(np.count_nonzero(grown.right == 0)), "leaf", "leaves")
@@ -141,7 +182,8 @@ def _grow_and_prune(
 
 
 def _unpruned_table(judge: Judge, tree: Tree, weight: float) -> list[Subtree]:
-    return judge.path(tree).table(weight)
+    with job(len(tree.rows) * tree.depth * SECONDS_A_STEP):
+        return judge.path(tree).table(weight)
 
 
 def _mention_depth(tree: Tree, asked: int | None) -> None:
@@ -149,7 +191,7 @@ def _mention_depth(tree: Tree, asked: int | None) -> None:
         logger.warning("warning: growing stopped at the limit of %s splits deep", f"{MAX_DEPTH:,}")
 
 
-def _write(training: Training, judge: Judge, tree: Tree, how_pruned: str) -> Decision:
+def _write(training: Training, tree: Tree, how_pruned: str) -> Decision:
     options, response = training.options, training.response
     is_leaf = tree.right == 0
     leaves = estimate(response, options.digits, tree.rows, tree.start[is_leaf], tree.end[is_leaf])
@@ -165,8 +207,6 @@ def _write(training: Training, judge: Judge, tree: Tree, how_pruned: str) -> Dec
     if options.monotone and output.type.kind is Kind.LABELS:
         output = replace(output, type=replace(output.type, kind=Kind.ORDERED))
     claims = [Monotone(output.name, it, sign > 0) for it, sign in options.monotone.items()]
-    if response.classes:
-        options = replace(options, prune_by=judge.measure)
     spec = Decision(
         tuple(training.variables),
         (output,),

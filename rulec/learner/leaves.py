@@ -9,14 +9,16 @@ from decimal import Decimal
 import numpy as np
 from numpy.typing import NDArray
 
-from rulec.learner.cart.measures import Groups, losses, outcomes, sums
+from rulec.learner.cart.groups import Groups, rows_by_group, sums
+from rulec.learner.cart.growing import SECONDS_A_STEP
+from rulec.learner.cart.response import Response
 from rulec.learner.problem.options import Options
-from rulec.learner.problem.response import Response
 from rulec.learner.rounding import DIGITS, MOST_DIGITS, as_decimal, leaf_values, significant
 from rulec.learner.work import Floats, Ints
 from rulec.spec.model import Leaf, Stats
 from rulec.spec.printer import show_type, show_value
 from rulec.spec.types import Kind, Value
+from rulec.support.compiling import job
 from rulec.support.errors import DataError
 
 # Amounts such as exposure are added up again by `prune`, and compared to pick a class.
@@ -69,10 +71,11 @@ def _decimals(values: Floats) -> list[Decimal]:
 
 def estimate(response: Response, digits: int, rows: Ints, start: Ints, end: Ints) -> Leaves:
     """A leaf for each of some disjoint stretches of `rows`. One with no rows is meaningless."""
-    groups = Groups.of(response, rows, start, end)
-    values = np.nan_to_num(outcomes(groups, response))
+    groups = response.groups(rows, start, end)
+    loss, costs = response.loss, response.costs
+    values = np.nan_to_num(loss.outcomes(groups, costs))
     sizes = (end - start).astype(np.float64)
-    if response.classes:
+    if loss.spread is None:
         statistics = {} if response.weight is None else {"n": sizes}
         if response.type.is_number:
             _require_in_type(response, response.classes)
@@ -81,12 +84,9 @@ def estimate(response: Response, digits: int, rows: Ints, start: Ints, end: Ints
 
     statistics = {"n": sizes}
     weights = groups.weights()
-    loss = losses(groups, values, response.loss, response.costs)[0]
-    if response.loss in ("squared", "absolute"):
-        loss /= np.where(weights > 0, weights, 1.0)
-    name = {"squared": "sd", "absolute": "mae", "minimax": "max_error", "poisson": "deviance"}
-    spread = np.sqrt(loss) if response.loss == "squared" else loss
-    statistics[name[response.loss]] = significant(spread, min(max(digits, DIGITS), MOST_DIGITS))
+    totals = loss.measure.losses(groups, groups, costs)[0]
+    spread = loss.spread.of(totals, np.where(weights > 0, weights, 1.0))
+    statistics[loss.spread.key] = significant(spread, min(max(digits, DIGITS), MOST_DIGITS))
     if response.case_weight is not None:
         case_weights = sums(response.case_weight[rows], start, end)
         statistics["weight"] = significant(case_weights, AMOUNT_DIGITS)
@@ -133,18 +133,11 @@ def _class_counts(
     return np.searchsorted(filled, firsts), filled % classes, rounded
 
 
-def rows_by_group(rows: Ints, groups: NDArray[np.integer], count: int) -> tuple[Ints, Ints]:
-    """The rows in stable order of group, but for negative ones, and where each group starts."""
-    rows = rows[groups[rows] >= 0]
-    numbers = groups[rows].astype(np.min_scalar_type(count))
-    bounds = np.append(0, np.cumsum(np.bincount(numbers, minlength=count)))
-    return rows[np.argsort(numbers, kind="stable")], bounds.astype(np.int32)
-
-
 def estimate_leaves(
     response: Response, options: Options, groups: NDArray[np.integer], count: int
 ) -> list[Leaf | None]:
     """The leaf for each of `count` groups, given each row's; None for a group with no rows."""
     rows, bounds = rows_by_group(response.rows, groups, count)
-    leaves = estimate(response, options.digits, rows, bounds[:-1], bounds[1:]).objects()
+    with job(len(rows) * 4 * SECONDS_A_STEP):
+        leaves = estimate(response, options.digits, rows, bounds[:-1], bounds[1:]).objects()
     return [leaf if size else None for leaf, size in zip(leaves, np.diff(bounds), strict=True)]

@@ -13,10 +13,10 @@ import numpy as np
 from rulec.data.convert.columns import Column
 from rulec.data.table import Table
 from rulec.learner.cart.fences import fence_leaves
-from rulec.learner.cart.measures import Groups, outcomes
+from rulec.learner.cart.groups import means
+from rulec.learner.cart.response import Response
 from rulec.learner.cart.tree import Tree
 from rulec.learner.nodes import Item, Outline
-from rulec.learner.problem.response import Response
 from rulec.learner.work import Floats, Ints
 from rulec.spec.model import ROOT, Claim, Decision, Keyword, Monotone, Node, decision_of
 from rulec.spec.types import Kind, Type, Value, Variable
@@ -75,12 +75,14 @@ class Start:
         self, response: Response, monotone: Collection[str], rows: Ints, bounds: Ints
     ) -> Floats:
         """For each open leaf, given its rows, the bounds that keep the top monotone."""
-        groups = Groups.of(response, rows, bounds[:-1], bounds[1:])
-        if response.classes:  # the share of the second is a mean
-            groups = groups._replace(y=(groups.y == response.in_play[-1]) * 1.0)
+        groups = response.groups(rows, bounds[:-1], bounds[1:])
         is_open = np.isin(list(self.spec.leaves), self.open_leaves)
         values = np.full(len(is_open), np.nan)
-        values[is_open] = outcomes(groups, replace(response, classes=()))
+        if response.classes:  # the share of the later one is a mean
+            y, weight = (groups.y == response.in_play.max()) * 1.0, response.growing_weights(rows)
+            values[is_open] = means(groups._replace(y=y, weight=weight))
+        else:
+            values[is_open] = response.loss.outcomes(groups, response.costs)
         stays = np.isnan(values)
         for at, leaf in enumerate(self.spec.leaves.values()):
             if stays[at] and not response.classes and isinstance(leaf.values[0], Decimal):

@@ -11,15 +11,17 @@ from rulec.data.convert.columns import Column
 from rulec.data.inference import infer_column
 from rulec.data.options import split_options
 from rulec.data.table import Table, read_table
+from rulec.learner.cart.growing import uncompiled_seconds
+from rulec.learner.cart.response import Response
 from rulec.learner.cart.sorting import Sample, sort_inputs
-from rulec.learner.leaves import rows_by_group
 from rulec.learner.nodes import Tested, as_bits
 from rulec.learner.problem.inputs import input_names, monotone_inputs, read_inputs
 from rulec.learner.problem.options import Options, column_name
-from rulec.learner.problem.response import Response, read_response
+from rulec.learner.problem.response import read_response
 from rulec.learner.problem.target import column_source, own_name
 from rulec.learner.start import Start, load_start
 from rulec.spec.types import Variable
+from rulec.support.compiling import job
 from rulec.support.errors import DataError, OptionError
 
 # Following the labels down each path shortens the text, at a cost for each label in each split.
@@ -60,21 +62,22 @@ class Training:
         monotone = monotone_inputs(table, columns, options)
         if start and len(response.in_play) <= 2:
             monotone = start.claimed_monotone(columns) | monotone
-        options = replace(options, loss=response.loss, monotone=monotone)
+        options = replace(options, loss=response.loss.name, monotone=monotone)
         return cls(table, options, response, variables, columns, start)
 
+    def job(self, trees: int = 1) -> job:
+        return job(trees * uncompiled_seconds(self.columns, self.response, self.options.budget))
+
     def sort(self, may_tally: bool) -> Sample:
-        rows = self.response.rows
-        if self.response.loss == "absolute":  # which needs each node's rows in order of target
-            rows = rows[np.argsort(self.response.y[rows], kind="stable")]
-        bounds = np.array([0, len(rows)], np.int32)
-        fences = np.array([[-np.inf, np.inf]])
-        if self.start:
-            rows, bounds = rows_by_group(rows, self.start.roots(rows), len(self.start.open_leaves))
-            if not len(rows):
-                raise DataError("no row reaches a leaf that is not [fixed], so nothing can grow")
-            fences = self.start.fences(self.response, self.options.monotone, rows, bounds)
-        return sort_inputs(self.columns, rows, bounds, fences, may_tally)
+        sample = sort_inputs(self.columns, self.response, may_tally)
+        if not self.start:
+            return sample
+        roots = self.start.roots(self.response.rows)
+        if (roots < 0).all():
+            raise DataError("no row reaches a leaf that is not [fixed], so nothing can grow")
+        sample = sample.within(roots, len(self.start.open_leaves))
+        fences = self.start.fences(self.response, self.options.monotone, sample.rows, sample.bounds)
+        return sample._replace(fences=fences)
 
     def tested(self) -> list[Tested]:
         types = {variable.name: variable.type for variable in self.variables}

@@ -10,12 +10,12 @@ see `rulec.learner.cart.tallies`.
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from numba.extending import overload, register_jitable
 from numpy.typing import NDArray
 
+from rulec.support.compiling import before_compiling
 from rulec.support.limits import MAX_DEPTH
 
 Floats = NDArray[np.float64]
@@ -24,7 +24,7 @@ Entries = NDArray[np.int64]
 Codes = NDArray[np.uint8]
 Flags = NDArray[np.bool_]
 
-POSITION = 0xFFFFFFFF
+POSITION = 0x7FFFFFFF  # as a mask, it also spares numba its test for a negative index
 BLANK = 0x7FFFFFFF  # the rank of a missing value
 # Gains closer than this share of the node's loss are a tie, whatever the rounding of their sums.
 TIE = 1e-11
@@ -169,7 +169,14 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def helper(function: Function) -> Function:
     """Let kernels call this function."""
-    return cast(Function, register_jitable(**_INLINED)(function))
+
+    @before_compiling
+    def register() -> None:
+        from numba.extending import register_jitable
+
+        register_jitable(**_INLINED)(function)
+
+    return function
 
 
 def by_loss(name: str) -> Callable[..., Any]:
@@ -181,7 +188,12 @@ def by_loss(name: str) -> Callable[..., Any]:
     def method(*types: Any) -> Any:
         return getattr(types[0].instance_class, name)
 
-    overload(call, jit_options=_INLINED, strict=False)(method)
+    @before_compiling
+    def register() -> None:
+        from numba.extending import overload
+
+        overload(call, jit_options=_INLINED, strict=False)(method)
+
     return call
 
 

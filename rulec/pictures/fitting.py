@@ -115,7 +115,8 @@ def plot_depths(
     inputs = [name for name in (x, y) if name is not None]
     table = read_table(data, inputs + [target] * isinstance(target, str), reading)
     if not inputs:
-        program = lower(learn(table, target, **options | {"max_depth": 4, "prune": "none"}))
+        options |= {"max_depth": 4, "prune": "none"}
+        program = lower(learn(table, target, **options))
         inputs = [program.axes[axis].name for axis in (busiest_axes(program) or [0])[:2]]
     options = {name: value for name, value in options.items() if name not in _OVERRIDDEN}
     options |= {"inputs": inputs, "prune": "none", "max_leaves": _MOST_LEAVES}

@@ -1,68 +1,102 @@
-"""The `kernel` decorator: numba's compiler, with a cache that is never stale and never fatal."""
+"""Kernels: loops written once, in Python that numba can compile and that also runs as it is.
+
+Compiling takes seconds, and even loading numba takes most of one. So a caller says how long its
+`job` would take uncompiled, and the kernels that it calls run in the quickest way:
+
+- a tiny job runs as Python, and numba is never imported;
+- a small job uses compiled code that is already there, and otherwise runs as Python;
+- any other call compiles.
+
+Time spent uncompiled counts against later jobs, so a loop of small ones soon compiles too.
+Uncompiled, an array's items are numpy scalars: a narrow one overflows where numba would widen it.
+"""
 
 from __future__ import annotations
 
-import hashlib
-import logging
-import re
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cache, partial
-from pathlib import Path
+from contextvars import ContextVar
+from functools import cache, partial, update_wrapper
 from typing import Any, TypeVar, cast, overload
 
-import numba
-from numba.core.caching import FunctionCache, NullCache
+import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-@cache
-def _say_once(message: str) -> None:
-    logging.getLogger("rulec").info(message)
+TINY, SMALL = 1.0, 8.0  # seconds uncompiled: about what it costs to load numba, and to compile
 
 
-@cache
-def _source(module: str) -> bytes:
-    path = Path(__file__).parents[2].joinpath(*module.split("."))
-    return (path / "__init__.py" if path.is_dir() else path.with_suffix(".py")).read_bytes()
+class job:
+    """`with job(seconds):` around calls of kernels. Inside another job it changes nothing."""
+
+    spent = 0.0  # by the earlier jobs of this process that ran uncompiled
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+        self.is_small = job.spent + seconds < SMALL
+        self.is_uncompiled = job.spent + seconds < TINY and not _compiling
+
+    def __enter__(self) -> None:
+        self._token = _job.set(_job.get() or self)
+
+    def __exit__(self, *error: object) -> None:
+        _job.reset(self._token)
+        if self.is_uncompiled and _job.get() is None:
+            job.spent += self.seconds
 
 
-@cache
-def _fingerprint(module: str) -> bytes:
-    """A hash of a module and of all that it imports, at any remove, from its own package."""
-    imported = re.compile(rb"^from (rulec\.%b\.\S+) import" % module.split(".")[1].encode(), re.M)
-    modules = [module]
-    for each in modules:
-        modules += {name.decode() for name in imported.findall(_source(each))} - set(modules)
-    return hashlib.sha256(b"".join(map(_source, sorted(modules)))).digest()
+_job: ContextVar[job | None] = ContextVar("job", default=None)
+_preparations: list[Callable[[], object]] = []
+_compiling = False
 
 
-class _ImportsCache(FunctionCache):  # type: ignore[misc]
-    """numba watches only a function's own file, and so would miss an edit to what it calls."""
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        self._cache_file._source_stamp = _fingerprint(function.__module__)
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        try:
-            compiled = super().load_overload(signature, context)
-        except (ImportError, AttributeError):  # another release's index names classes that moved
-            self.flush()
-            compiled = None
-        if compiled is None:
-            _say_once("compiling for this machine; later runs start sooner")
-        return compiled
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(OSError):  # a full disk costs the next run some time, and no more
-            super().save_overload(signature, compiled)
+def before_compiling(prepare: Callable[[], object]) -> None:
+    """Have `prepare` called once numba is needed. It may import numba, and extend it."""
+    if _compiling:
+        prepare()
+    else:
+        _preparations.append(cache(prepare))
 
 
-class _NoCache(NullCache):  # type: ignore[misc]
-    def load_overload(self, signature: Any, context: Any) -> None:
-        _say_once("compiling for this machine; set NUMBA_CACHE_DIR to a writable folder to keep it")
+class _NotCompiled(Exception):
+    pass
+
+
+def _refuse_if_small() -> None:
+    if (current := _job.get()) and current.is_small:
+        raise _NotCompiled
+
+
+class _Kernel:
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        update_wrapper(self, function)
+        self._function, self._options = function, options
+        self._compiled: Any = None
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        current = _job.get()
+        if not (current and current.is_uncompiled):
+            try:
+                return (self._compiled or self._dispatcher())(*arguments, **keywords)
+            except _NotCompiled:
+                cast(job, current).is_uncompiled = True
+        with np.errstate(all="ignore"):
+            return self._function(*arguments, **keywords)
+
+    def _dispatcher(self) -> Any:
+        global _compiling
+        if self._compiled is None:
+            from rulec.support.compiler import dispatcher
+
+            for prepare in _preparations:
+                prepare()
+            _compiling = True
+            self._compiled = dispatcher(self._function, self._options, _refuse_if_small)
+        return self._compiled
+
+    @property
+    def _numba_type_(self) -> Any:
+        """So that one kernel can call another."""
+        return self._dispatcher()._numba_type_
 
 
 @overload
@@ -70,13 +104,5 @@ def kernel(function: Function, /) -> Function: ...
 @overload
 def kernel(**options: Any) -> Callable[[Function], Function]: ...
 def kernel(function: Function | None = None, /, **options: Any) -> Any:
-    """Compile a function that releases the GIL. `options` are those of `numba.njit`."""
-    if function is None:
-        return partial(kernel, **options)
-    compiled = numba.njit(function, **{"nogil": True, "error_model": "numpy", **options})
-    if compiled is not function:  # as it is under NUMBA_DISABLE_JIT
-        try:
-            compiled._cache = _ImportsCache(function)
-        except RuntimeError:  # no folder is writable
-            compiled._cache = _NoCache()
-    return cast(Function, compiled)
+    """Compiled, the function releases the GIL. `options` are those of `numba.njit`."""
+    return partial(kernel, **options) if function is None else _Kernel(function, options)

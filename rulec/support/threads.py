@@ -6,6 +6,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from functools import cache, partial
 from itertools import pairwise
 from typing import TypeVar
@@ -56,7 +57,10 @@ def parallel_map(job: Callable[[Item], Result], items: Iterable[Item]) -> list[R
             waiting.clear()  # after an error or Ctrl-C, the other threads stop as well
 
     threads = thread_count() if len(waiting) > 1 else 1
-    helpers = [_pool(threads - 1).submit(work) for _ in range(min(threads, len(waiting)) - 1)]
+    helpers = [
+        _pool(threads - 1).submit(copy_context().run, work)
+        for _ in range(min(threads, len(waiting)) - 1)
+    ]
     try:
         work()
     finally:

@@ -58,7 +58,7 @@ def test_zero_weight_is_the_same_as_no_row():
 
 def test_ties_go_to_the_first_input_and_the_first_class():
     assert "if b <= 1.5 " in str(grow({"b": [1, 2], "a": [1, 2]}, [0, 1]))
-    assert "-> A [counts = {A: 3, B: 3}]" in str(grow([1] * 6, list("BBBAAA")))
+    assert "-> A [50% B of 6]" in str(grow([1] * 6, list("BBBAAA")))
 
 
 @pytest.mark.parametrize(

@@ -8,66 +8,82 @@ number of threads does the same arithmetic.
 from __future__ import annotations
 
 import heapq
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import pairwise
 from threading import get_ident
+from types import MappingProxyType
+from typing import NamedTuple
 
 import numpy as np
 
 from rulec.data.convert.columns import Column
-from rulec.learner.cart.class_losses import Entropy, ErrorRate, Gini
 from rulec.learner.cart.dividing import divide, grow_subtree, may_split, partition, sum_up
-from rulec.learner.cart.number_losses import Absolute, Minimax, Poisson, Squared
+from rulec.learner.cart.response import Response
 from rulec.learner.cart.scanning import beats
 from rulec.learner.cart.search import NO_SPLIT, search
 from rulec.learner.cart.sorting import Sample
-from rulec.learner.cart.tree import Records
-from rulec.learner.problem.options import Options
-from rulec.learner.problem.response import Response
-from rulec.learner.work import TIE, Node, Scratch, Split, Totals, Work, sorted_before
+from rulec.learner.cart.tree import Records, Tree
+from rulec.learner.work import (
+    MOST_LABELS_TRIED_IN_FULL,
+    TIE,
+    Node,
+    Scratch,
+    Split,
+    Totals,
+    Work,
+    sorted_before,
+)
 from rulec.spec.types import Kind
 from rulec.support.limits import MAX_DEPTH
 from rulec.support.threads import parallel_map
 
-KERNELS: dict[str, type[Work]] = {
-    "squared": Squared,
-    "absolute": Absolute,
-    "minimax": Minimax,
-    "poisson": Poisson,
-    "gini": Gini,
-    "entropy": Entropy,
-    "error": ErrorRate,
-}
-BY_RESIDUALS = (Squared, Poisson, Gini)
 # Sizes are in cells: a node's rows × the inputs.
 CELLS_WORTH_A_CALL = 600
 CELLS_WORTH_A_THREAD = 80_000
 MOST_BLOCKS = 16
 FEWEST_TALLIED_IN_A_BLOCK = 8  # since they share one pass over the rows
 FEWEST_SUBTREES = 8
+SECONDS_A_STEP = 1.6e-6
 
 
-def can_tally(response: Response, options: Options) -> bool:
+class Budget(NamedTuple):
+    """How far a tree may grow."""
+
+    max_leaves: int | None = None  # beneath all the roots together; growing is then best-first
+    max_depth: int | None = None
+    min_leaf: int = 1
+    min_weight: float = 0.0
+    monotone: Mapping[str, int] = MappingProxyType({})  # 1 or -1, by input
+
+
+def can_tally(response: Response, budget: Budget) -> bool:
     """Whether the loss has a `scale` in every node, and a leaf's size is limited only in rows."""
-    by_residuals = KERNELS[response.loss] in BY_RESIDUALS and len(response.in_play) <= 2
-    return by_residuals and not options.min_weight
+    return response.loss.by_residuals and len(response.in_play) <= 2 and not budget.min_weight
 
 
-def make_work(
-    sample: Sample, columns: Sequence[Column], response: Response, options: Options
-) -> Work:
-    rows, count = sample.rows, len(sample.rows)
-    y = response.y[rows]
-    weight = np.empty(0) if response.weight is None else response.weight[rows]
-    whole = np.arange(count + 1.0 if response.loss == "entropy" and not len(weight) else 0)
-    return KERNELS[response.loss](
+def uncompiled_seconds(columns: Sequence[Column], response: Response, budget: Budget) -> float:
+    """About how long one tree takes to grow uncompiled, for a `job`."""
+    rows, loss = len(response.rows), response.loss
+    levels = min(rows.bit_length(), budget.max_depth or MAX_DEPTH) + 1
+    steps = rows * len(columns) * levels * (1 if loss.by_residuals else 2)
+    if not loss.by_mean or len(response.in_play) > 2:
+        labels = (min(len(column.labels), MOST_LABELS_TRIED_IN_FULL) for column in columns)
+        steps += sum(2**count for count in labels) * levels * (2 + len(response.in_play))
+    return steps * SECONDS_A_STEP
+
+
+def make_work(sample: Sample, response: Response, budget: Budget) -> Work:
+    rows, count, columns = sample.rows, len(sample.rows), sample.columns
+    y, weight = response.y[rows], response.growing_weights(rows)
+    whole = np.arange(count + 1.0 if response.loss.wants_logs and not len(weight) else 0)
+    return response.loss.kernels(
         entries=sample.entries,
         codes=sample.codes,
         last_code=sample.last_code,
         tallied_before=sample.tallied_before,
         categorical=np.array([column.type.kind is Kind.LABELS for column in columns], np.bool_),
-        direction=np.array([options.monotone.get(column.name, 0) for column in columns], np.int32),
+        direction=np.array([budget.monotone.get(column.name, 0) for column in columns], np.int32),
         rows=rows,
         y=y,
         weight=weight,
@@ -78,11 +94,11 @@ def make_work(
         splits=np.zeros((count, 4), np.int32),
         gains=np.empty(count),
         links=np.zeros(2 * count + len(sample.bounds) - 1, np.int32),
-        min_leaf=options.min_leaf,
-        min_weight=options.min_weight * (1 - TIE),
-        max_depth=MAX_DEPTH if options.max_depth is None else min(options.max_depth, MAX_DEPTH),
-        by_mean=response.loss not in ("absolute", "minimax"),
-        margin=1e-9 * response.spread if options.monotone else 0.0,
+        min_leaf=budget.min_leaf,
+        min_weight=budget.min_weight * (1 - TIE),
+        max_depth=MAX_DEPTH if budget.max_depth is None else min(budget.max_depth, MAX_DEPTH),
+        by_mean=response.loss.by_mean,
+        margin=1e-9 * response.spread if budget.monotone else 0.0,
     )
 
 
@@ -103,19 +119,24 @@ def root_nodes(sample: Sample) -> list[Node]:
 
 def grow(
     sample: Sample,
-    columns: Sequence[Column],
     response: Response,
-    options: Options,
-    advance: Callable[[float], object],
-) -> Records:
+    budget: Budget,
+    advance: Callable[[float], object] = lambda rows: None,
+) -> Tree:
     """Grow a tree beneath each root. `advance` is told of rows as they are finished with."""
-    work = make_work(sample, columns, response, options)
-    sweeps = not isinstance(work, BY_RESIDUALS)
-    grower = _Grower(work, partial(make_scratch, work, columns, response, sweeps), advance)
-    if options.max_leaves is None:
+    return _grow(sample, response, budget, advance).tree()
+
+
+def _grow(
+    sample: Sample, response: Response, budget: Budget, advance: Callable[[float], object]
+) -> Records:
+    work = make_work(sample, response, budget)
+    sweeps = not response.loss.by_residuals
+    grower = _Grower(work, partial(make_scratch, work, sample.columns, response, sweeps), advance)
+    if budget.max_leaves is None:
         grower.grow_fully(root_nodes(sample))
     else:
-        grower.grow_best_first(root_nodes(sample), options.max_leaves)
+        grower.grow_best_first(root_nodes(sample), budget.max_leaves)
     return Records(work.links, work.splits, work.gains, work.rows, sample.bounds)
 
 

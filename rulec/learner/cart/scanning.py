@@ -3,7 +3,8 @@
 A loss has these methods:
 - `total` sums a node up;
 - `sweep` notes the loss of the first 1, 2, 3, ... rows of an arrangement, from one end;
-- `subsets` notes the loss of every subset of a few labels;
+- `subsets` notes the loss of every subset of a few labels. It finds each one's weight in
+  `sides[1, 0]`, and may use the rest of `sides[1]`;
 - `scale` bounds the gain of one cut and `gain` prices it, if it is scanned by its residuals;
 - `join` makes a split's loss of its two children's;
 - `scan` finds the best cut of an arrangement. `scan_by_sweeps` serves any loss, and

@@ -11,8 +11,11 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rulec.data.convert.columns import Column
+from rulec.learner.cart.groups import rows_by_group
+from rulec.learner.cart.response import Response
 from rulec.learner.cart.tallies import rank_few
 from rulec.learner.work import (
     BARE,
@@ -32,12 +35,14 @@ from rulec.support.threads import Item, Result, parallel_map, stretches
 _LARGEST = 2**63 - 1
 _BLANK_BIT = 1 << 62
 _NO_BLANKS = np.empty(0, np.bool_)
+_NO_FENCES = np.array([[-np.inf, np.inf]])
 _CELLS_WORTH_A_THREAD = 40_000
 
 
 class Sample(NamedTuple):
-    """Rows to grow on. Growing moves them about, so a sample serves once."""
+    """Rows to grow on. Growing moves them about, so a sample serves once: grow on a copy."""
 
+    columns: Sequence[Column]
     entries: Entries  # these four are as in `Work`
     codes: Codes
     last_code: Ints
@@ -48,7 +53,7 @@ class Sample(NamedTuple):
 
     @property
     def cells(self) -> int:
-        return len(self.rows) * (len(self.tallied_before) - 1)
+        return len(self.rows) * len(self.columns)
 
     def only(self, wanted: Flags) -> Sample:
         """A copy with the rows at the wanted positions, still sorted."""
@@ -58,22 +63,38 @@ class Sample(NamedTuple):
         _filter(self.entries, moved, entries)
         return self._replace(entries=entries, rows=self.rows[wanted], bounds=before[self.bounds])
 
+    def within(self, roots: NDArray[np.integer], count: int) -> Sample:
+        """A copy with `count` roots. `roots` has each row of the table's, or -1 to leave it out.
 
-def sort_inputs(
-    columns: Sequence[Column], rows: Ints, bounds: Ints, fences: Floats, may_tally: bool
-) -> Sample:
-    count = len(rows)
+        The sample itself must have one root.
+        """
+        root_at = roots[self.rows]
+        if (root_at < 0).any():
+            return self.only(root_at >= 0).within(roots, count)
+        positions = np.arange(len(self.rows), dtype=np.int32)
+        order, bounds = rows_by_group(positions, root_at, count)
+        moved, root_at = np.empty_like(positions), root_at.astype(np.min_scalar_type(count))
+        moved[order] = positions
+        entries = np.empty_like(self.entries)
+        for old, new in zip(self.entries, entries, strict=True):
+            old = old[np.argsort(root_at[old & POSITION], kind="stable")]
+            new[:] = old & ~POSITION | moved[old & POSITION]
+        fences = np.tile(_NO_FENCES, (count, 1))
+        return self._replace(entries=entries, rows=self.rows[order], bounds=bounds, fences=fences)
+
+
+def sort_inputs(columns: Sequence[Column], response: Response, may_tally: bool) -> Sample:
+    """The response's rows, beneath one root."""
+    rows, count = response.rows, len(response.rows)
+    if response.loss.wants_sorted_target:
+        rows = rows[np.argsort(response.y[rows], kind="stable")]
     in_order = bool(np.array_equal(rows, np.arange(count)))
     taken = slice(count) if in_order else rows
-    roots = len(bounds) - 1
-    root_of = np.repeat(np.arange(roots, dtype=np.min_scalar_type(roots)), np.diff(bounds))
 
     def sort_one(number: int) -> None:
         column, packed = to_sort[number], entries[number]
         blank = column.blanks()[taken].copy() if column.type.missing else _NO_BLANKS
         _sort_column(*_keys(column, taken), blank, packed)
-        if roots > 1:
-            packed[:] = packed[np.argsort(root_of[packed & POSITION], kind="stable")]
 
     few = [
         number for number, column in enumerate(columns) if may_tally and _seems_few(column, rows)
@@ -88,7 +109,10 @@ def sort_inputs(
         codes[taken, number] = each
     entries = np.empty((len(to_sort), count), np.int64)
     _map_columns(sort_one, range(len(to_sort)), count)
-    return Sample(entries, codes, last_code, tallied_before, rows.copy(), bounds, fences)
+    bounds = np.array([0, count], np.int32)
+    return Sample(
+        columns, entries, codes, last_code, tallied_before, rows.copy(), bounds, _NO_FENCES
+    )
 
 
 def _seems_few(column: Column, rows: Ints) -> bool:

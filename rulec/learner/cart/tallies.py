@@ -88,7 +88,7 @@ def tally(work: Work, scratch: Scratch, node: Node, first: int, end: int) -> Non
         codes = work.codes[work.rows[position] & POSITION, first:end]
         residual = work.residual[position]
         for column in range(len(codes)):
-            cell = (column * MOST_TALLIED + codes[column]) & POSITION
+            cell = (column * MOST_TALLIED + int(codes[column])) & POSITION
             counts[cell] += 1
             sums[cell] += residual
     if len(work.weight):
@@ -98,7 +98,7 @@ def tally(work: Work, scratch: Scratch, node: Node, first: int, end: int) -> Non
             codes = work.codes[work.rows[position] & POSITION, first:end]
             weight = work.weight[position]
             for column in range(len(codes)):
-                weights[(column * MOST_TALLIED + codes[column]) & POSITION] += weight
+                weights[(column * MOST_TALLIED + int(codes[column])) & POSITION] += weight
 
 
 @helper

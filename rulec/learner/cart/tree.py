@@ -62,7 +62,7 @@ class Tree:
 
 
 class Records(NamedTuple):
-    """What growing leaves behind, as in `Work`: by now the sorted inputs can be freed."""
+    """What growing leaves behind, as in `Work`: by now its other arrays can be freed."""
 
     links: Ints
     splits: Ints

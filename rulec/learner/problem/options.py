@@ -9,22 +9,23 @@ from dataclasses import dataclass, field, fields
 from decimal import Decimal
 from math import inf, isfinite
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Literal
 
 from rulec.data.options import ReadKeywords
+from rulec.learner.cart.growing import Budget
+from rulec.learner.losses.table import CLASS_MEASURES, LOSSES
 from rulec.spec.model import Decision, Learned
 from rulec.spec.types import Value
 from rulec.support.errors import OptionError
 from rulec.support.prose import closest, listed
 
-LOSSES = {
-    "regression": ("squared", "absolute", "minimax", "poisson"),
-    "classification": ("gini", "entropy", "error"),
-}
+Task = Literal["regression", "classification"]
+Names = str | Iterable[str]  # of columns; in one string, with commas between
+
 _CHOICES = {
-    "loss": LOSSES["regression"] + LOSSES["classification"],
-    "task": tuple(LOSSES),
-    "prune_by": ("error", "brier"),
+    "loss": tuple(LOSSES),
+    "task": ("regression", "classification"),
+    "prune_by": tuple(CLASS_MEASURES),
     "unseen": ("error", "larger"),
 }
 _WHOLE_RANGES = {
@@ -107,6 +108,12 @@ class Options:
         return Learned(tuple(options))
 
     @property
+    def budget(self) -> Budget:
+        return Budget(
+            self.max_leaves, self.max_depth, self.min_leaf, self.min_weight, self.monotone
+        )
+
+    @property
     def named_columns(self) -> list[str]:
         """The columns that have a role other than input."""
         roles = (self.weights, self.exposure, self.fold_column)
@@ -114,6 +121,11 @@ class Options:
 
 
 _NAMES = [each.name for each in fields(Options)]
+
+
+def keywords_in(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """The options among the `locals()` of a function, with those that it gathered as `read`."""
+    return {name: arguments[name] for name in _NAMES if name in arguments} | dict(arguments["read"])
 
 
 def column_name(column: Any, otherwise: str) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
@@ -12,7 +12,10 @@ from numpy.typing import NDArray
 
 from rulec.data.convert.columns import Column
 from rulec.data.table import Table
-from rulec.learner.problem.options import LOSSES, Options
+from rulec.learner.cart.loss import Loss
+from rulec.learner.cart.response import Response
+from rulec.learner.losses.table import LOSSES
+from rulec.learner.problem.options import Options
 from rulec.learner.problem.target import column_source, read_observed
 from rulec.learner.rounding import as_decimal
 from rulec.learner.work import Flags, Floats, Ints
@@ -22,42 +25,19 @@ from rulec.support.errors import DataError, OptionError
 from rulec.support.prose import counted, listed
 
 logger = logging.getLogger("rulec")
+_FOR_CLASSES = ("class_threshold", "prune_by")
 MOST_CLASSES = 10_000
 LARGEST = 1e40  # so that the squares of weighted squared errors can still be summed
-
-
-@dataclass(frozen=True)
-class Response:
-    """Arrays have one value for each row of the table, but only those in `rows` mean anything."""
-
-    name: str
-    type: Type  # of an output that predicts it
-    loss: str
-    rows: Ints  # those with a target and some weight
-    y: Floats  # a number; a rate, if there is exposure; or a position in `classes`
-    weight: Floats | None  # times the exposure
-    case_weight: Floats | None  # as given
-    has_exposure: bool
-    classes: tuple[Value, ...]  # empty in regression
-    in_play: Ints  # the positions of the classes, less those that only a spec's output names
-    costs: Floats  # of missing each class: 1, unless a class threshold tilts them
-    spread: float  # the largest y less the smallest
-
-    def total_weight(self, rows: Ints) -> float:
-        """What a total loss on these rows is divided by to give an error."""
-        if self.loss == "minimax":
-            return 1.0
-        return float(len(rows) if self.case_weight is None else self.case_weight[rows].sum())
 
 
 def read_response(
     table: Table, target: Any, options: Options, output: Type | None = None
 ) -> Response:
     """`output` is the type that a spec already gives the prediction, if one does."""
-    by_class = options.task == "classification" or options.loss in LOSSES["classification"]
+    by_class = _task_asked(options) == "classification"
     source, column = read_observed(table, target, output, options.event, by_class)
     name = column.name
-    loss = _choose_loss(column, options, output)
+    loss = _choose_loss(column, options)
     wanted = ~column.blanks() if column.unreadable is None else ~column.blanks() | column.unreadable
     if blanks := len(table) - np.count_nonzero(wanted):
         logger.info("dropped %s with no %s", counted(int(blanks), "row"), name)
@@ -81,11 +61,11 @@ def read_response(
         raise DataError(f"{table.source or 'the data'} has no rows{lacking if len(table) else ''}")
 
     classes: tuple[Value, ...] = ()
-    if loss in LOSSES["classification"]:
+    if loss.for_classes:
         type_, classes, y = _number_classes(column, rows, output)
     else:
         type_, y = output or Type(Kind.REAL), np.where(wanted, _as_floats(column), 0.0)
-        if loss == "poisson":
+        if loss.is_rate:
             _refuse_first(source, name, y < 0, "is negative, which the Poisson loss cannot fit")
         if exposure is not None:
             y /= np.where(wanted, exposure, 1.0)
@@ -96,7 +76,7 @@ def read_response(
         raise DataError(f"{name} varies by only {spread:g}, too little to learn from; rescale it")
     is_rate = exposure is not None
     return Response(
-        name, type_, loss, rows, y, weight, case_weight, is_rate, classes, in_play, costs, spread
+        name, loss, rows, y, weight, case_weight, is_rate, type_, spread, classes, in_play, costs
     )
 
 
@@ -124,28 +104,37 @@ def _refuse_strangers(source: Table, column: Column, output: Type | None, wanted
         _refuse_first(source, column.name, unknown, f"is not {listed(output.labels, last='or')}")
 
 
-def _choose_loss(column: Column, options: Options, output: Type | None) -> str:
+def _task_asked(options: Options) -> str | None:
+    """The task, if an option settles it."""
+    if options.task:
+        return options.task
+    if options.loss:
+        return "classification" if LOSSES[options.loss].for_classes else "regression"
+    if options.exposure is not None:
+        return "regression"
+    told = any(getattr(options, name) is not None for name in _FOR_CLASSES)
+    return "classification" if told else None
+
+
+def _choose_loss(column: Column, options: Options) -> Loss:
     if column.type.kind is Kind.DATE:
         raise DataError(f"{column.name} holds dates; a target must be numbers or labels")
-    task = options.task
-    if task is None and options.loss:
-        task = "regression" if options.loss in LOSSES["regression"] else "classification"
-    if task is None:
-        told = options.class_threshold is not None or options.prune_by is not None
-        is_numeric = (column.type.is_number and not told) or options.exposure is not None
-        task = "regression" if is_numeric else "classification"
-    loss = options.loss or ("poisson" if options.exposure is not None else LOSSES[task][0])
-    if options.exposure is not None and (loss, task) != ("poisson", "regression"):
+    task = _task_asked(options) or ("regression" if column.type.is_number else "classification")
+    suited = [each for each in LOSSES.values() if each.for_classes == (task == "classification")]
+    able = [each for each in suited if each.is_rate or options.exposure is None]
+    if not able or (
+        options.loss and options.exposure is not None and LOSSES[options.loss] not in able
+    ):
         raise OptionError("exposure goes only with the Poisson loss")
-    if loss not in LOSSES[task]:
-        raise OptionError(
-            f"the {loss} loss is not for {task}: use {listed(LOSSES[task], last='or')}"
-        )
+    loss = LOSSES[options.loss] if options.loss else able[0]
+    if loss not in suited:
+        names = listed([each.name for each in suited], last="or")
+        raise OptionError(f"the {loss.name} loss is not for {task}: use {names}")
     if task == "regression":
         if not column.type.is_number and column.type.kind is not Kind.BOOLEAN:
             labels = listed([show_value(label) for label in column.labels], most=3)
             raise DataError(f"regression needs numbers, but {column.name} holds {labels}")
-        for name in ("class_threshold", "prune_by"):
+        for name in _FOR_CLASSES:
             if getattr(options, name) is not None:
                 raise OptionError(f"{name} is for classification, not regression")
     return loss

@@ -19,14 +19,6 @@ from numpy.typing import NDArray
 from rulec.learner.work import BARE, TIE, Floats, Ints, as_int64, helper
 from rulec.support.compiling import kernel
 
-MEASURES = {
-    "squared": "mean squared error",
-    "absolute": "mean absolute error",
-    "minimax": "largest absolute residual",
-    "poisson": "mean Poisson deviance",
-    "error": "error rate",
-    "brier": "Brier score summed over classes",
-}
 SAME_ALPHA = 1e-9  # relative
 
 

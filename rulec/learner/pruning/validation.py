@@ -17,13 +17,15 @@ from numpy.typing import NDArray
 from rulec.data.convert.columns import Column
 from rulec.data.inference import infer_column
 from rulec.data.table import Table
-from rulec.learner.cart.growing import grow
-from rulec.learner.cart.measures import Groups, brier_losses, losses, outcomes
+from rulec.learner.cart.groups import Groups
+from rulec.learner.cart.growing import Budget, grow
+from rulec.learner.cart.loss import Measure
+from rulec.learner.cart.response import Response
 from rulec.learner.cart.sorting import Sample
 from rulec.learner.cart.tree import Tree
 from rulec.learner.cuts import Cuts, find_cuts
+from rulec.learner.losses.table import CLASS_MEASURES
 from rulec.learner.problem.options import Options
-from rulec.learner.problem.response import Response
 from rulec.learner.problem.target import column_source
 from rulec.learner.pruning.path import Path, weakest_links
 from rulec.learner.work import BARE, POSITION, Flags, Floats, Ints
@@ -66,35 +68,19 @@ class Judge(NamedTuple):
     """Prices the nodes of a tree as leaves, by the measure that it is pruned on."""
 
     response: Response
-    measure: str
+    measure: Measure
 
-    def path(self, tree: Tree, loss: Floats | None = None) -> Path:
-        if loss is None:
-            loss, _ = self.losses(tree.rows, tree.start, tree.end)
-        return weakest_links(tree.parent, tree.right, loss[0], self.measure != "minimax")
+    @classmethod
+    def of(cls, response: Response, prune_by: str | None) -> Judge:
+        return cls(response, CLASS_MEASURES[prune_by] if prune_by else response.loss.measure)
 
-    def losses(
-        self, rows: Ints, start: Ints, end: Ints, tested: Groups | None = None
-    ) -> tuple[Floats, Floats]:
-        """As `measures.losses`: of each stretch on its own rows, and on the tested ones."""
-        response = self.response
-        trained = Groups.of(response, rows, start, end)
-        if self.measure == "brier":
-            own = brier_losses(trained, trained, len(response.classes))
-            return own, brier_losses(trained, tested, len(response.classes)) if tested else own
-        values = outcomes(trained, response)
-        own = losses(trained, values, self.measure, response.costs)
-        if tested and self.measure == "poisson":
-            values = _above_zero(values, trained)
-        return own, losses(tested, values, self.measure, response.costs) if tested else own
+    def path(self, tree: Tree) -> Path:
+        groups = self.response.groups(tree.rows, tree.start, tree.end)
+        loss = self.losses(groups, groups)[0]
+        return weakest_links(tree.parent, tree.right, loss, self.response.loss.is_additive)
 
-
-def _above_zero(rates: Floats, trained: Groups) -> Floats:
-    """A rate of 0 makes one held-out event infinitely bad. Judge such a leaf as if it had been
-    given one event more, with the exposure that one event takes on average."""
-    weight = trained.weight if len(trained.weight) else None
-    overall = float(np.average(trained.y, weights=weight)) or np.finfo(np.float32).tiny
-    return np.where(rates == 0, 1 / (trained.weights() + 1 / overall), rates)
+    def losses(self, trained: Groups, tested: Groups) -> Floats:
+        return self.measure.losses(trained, tested, self.response.costs)
 
 
 class Fold(NamedTuple):
@@ -102,29 +88,28 @@ class Fold(NamedTuple):
 
     low: Floats
     high: Floats
-    loss: Floats  # as `losses` gives it
+    loss: Floats  # as `Measure.losses` gives it
 
 
 def grow_folds(
     sample: Sample,
     folds: Ints,
-    columns: Sequence[Column],
     judge: Judge,
-    options: Options,
+    budget: Budget,
     advance: Callable[[float], object],
 ) -> list[Fold]:
-    response = judge.response
+    response, columns = judge.response, sample.columns
     whole = response.total_weight(sample.rows)
 
     def grow_fold(fold: int) -> Fold:
         held_out = folds == fold
-        tree = grow(sample.only(~held_out), columns, response, options, advance).tree()
+        tree = grow(sample.only(~held_out), response, budget, advance)
         bounds = np.searchsorted(np.flatnonzero(held_out), sample.bounds).astype(np.int32)
         cuts = find_cuts(tree, columns, response.weight)
-        tested = Groups.of(response, *_route(tree, cuts, columns, sample.rows[held_out], bounds))
-        own, loss = judge.losses(tree.rows, tree.start, tree.end, tested)
+        tested = response.groups(*_route(tree, cuts, columns, sample.rows[held_out], bounds))
+        loss = judge.losses(response.groups(tree.rows, tree.start, tree.end), tested)
         # α is on the scale of total loss, and a fold has only part of the rows.
-        low = judge.path(tree, own).node_alphas * (whole / response.total_weight(tree.rows))
+        low = judge.path(tree).node_alphas * (whole / response.total_weight(tree.rows))
         high = np.where(tree.parent < 0, np.inf, low[tree.parent])
         matters = (low < high) & (loss[0] > 0)
         return Fold(low[matters], high[matters], loss[:, matters])
@@ -140,7 +125,7 @@ def validated_errors(folds: list[Fold], path: Path, judge: Judge, rows: Ints) ->
     roots = np.sqrt(path.alphas[::-1])
     rising = np.append(roots[:-1] * roots[1:], np.finfo(np.float64).max)
     ranges = [(np.searchsorted(rising, it.low), np.searchsorted(rising, it.high)) for it in folds]
-    if judge.measure == "minimax":
+    if not judge.response.loss.is_additive:
         worst = np.array(
             [
                 _range_maxima(first, end, fold.loss[0], len(rising))

@@ -29,12 +29,12 @@ SIZES = pd.Categorical(["small", "medium", "large"], ["small", "medium", "large"
         ([date(2024, 2, 27), date(2024, 3, 2)], [0, 1], "date", "if x <= 2024-02-29"),
         (SIZES, [0, 0, 1], "ordered {small, medium, large}", "if x <= medium"),
         (list("abcbb"), [0, 1, 0, 1, 1], "{a, b, c}", "if x = b"),
-        ([1, 2, None], [0, 1, 0], "real or missing", "if x <= 1.5 or x is missing"),
-        ([1, 2, None], [0, 1, 1], "real or missing", "if x > 1.5 or x is missing"),
-        (["a", "b", None], [0, 1, 1], "{a, b} or missing", "if x = b or x is missing"),
+        ([1, 2, None], [0, 1, 0], "real or missing", "if x <= 1.5 or missing"),
+        ([1, 2, None], [0, 1, 1], "real or missing", "if x > 1.5 or missing"),
+        (["a", "b", None], [0, 1, 1], "{a, b} or missing", "if x = b or missing"),
         (["a", "b", None], [0, 0, 1], "{a, b} or missing", "if x is missing"),
         (["a", None, None], [0, 1, 1], "{a} or missing", "if x is missing"),
-        ([True, False, None], [0, 1, 1], "boolean or missing", "if x = false or x is missing"),
+        ([True, False, None], [0, 1, 1], "boolean or missing", "if x = false or missing"),
     ],
 )
 def test_each_type_is_declared_and_split_in_its_own_terms(x, y, declared, branch):
@@ -138,8 +138,8 @@ def test_learn_never_writes_over_its_data(cli, tmp_path):
     ("x", "y", "branch"),
     [
         (list("abcddddd"), [0, 0, 0, 1, 1, 1, 1, 1], "if x = d"),
-        ([*"abcd", None], [0, 0, 1, 1, 1], "if x in {c, d} or x is missing"),
-        ([*"abcdef", None], [0, 1, 1, 1, 1, 1, 1], "if x != a or x is missing"),
+        ([*"abcd", None], [0, 0, 1, 1, 1], "if x in {c, d} or missing"),
+        ([*"abcdef", None], [0, 1, 1, 1, 1, 1, 1], "if x != a or missing"),
     ],
 )
 def test_a_split_on_labels_names_the_side_that_reads_best(x, y, branch):

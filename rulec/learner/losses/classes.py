@@ -1,4 +1,4 @@
-"""The losses of classification. `rulec.learner.cart.scanning` says what their methods do.
+"""The kernels that the losses of classification share. Each adds its `impurity`.
 
 Each node numbers its own classes afresh, so that the many small nodes never loop over classes that
 they do not hold. Where two remain, y is 0 or 1, a mean is a share, and weight × Gini is twice the
@@ -15,21 +15,17 @@ from rulec.learner.cart.scanning import (
     note,
     position_at,
     scan_by_sweeps,
-    scan_residuals,
     set_residuals,
 )
 from rulec.learner.work import (
     LOSS,
     POSITION,
-    TIE,
     TIE_BREAK,
     VALUE,
     Entries,
     Floats,
     Node,
-    Scan,
     Scratch,
-    Split,
     Totals,
     Work,
     by_loss,
@@ -157,75 +153,3 @@ class Classes(Work):
     def is_flat(self) -> bool:
         """Whether ties go to the least Gini."""
         return False
-
-
-class Entropy(Classes):
-    """Weight × -Σ p ln p."""
-
-    def uses_logs(self) -> bool:
-        return True
-
-    def impurity(self, weight: float, squares: float, logs: float, largest: float) -> float:
-        return xlogx(self.xlogx, weight) - logs
-
-
-class ErrorRate(Classes):
-    """Weight × (1 - max p)."""
-
-    def is_flat(self) -> bool:
-        return True
-
-    def impurity(self, weight: float, squares: float, logs: float, largest: float) -> float:
-        return weight - largest
-
-
-class Gini(Classes):
-    """Weight × Σ p(1 - p)."""
-
-    def scale(self, totals: Totals) -> float:
-        """For two classes."""
-        return 2.0
-
-    def impurity(self, weight: float, squares: float, logs: float, largest: float) -> float:
-        return weight - squares / weight
-
-    def scan(
-        self,
-        scratch: Scratch,
-        sequence: Entries,
-        node: Node,
-        totals: Totals,
-        scan: Scan,
-        best: Split,
-    ) -> Split:
-        """Moving a row to the left changes one term in each side's sum of squares."""
-        if totals.classes == 2:
-            return scan_residuals(self, scratch, sequence, node, totals, scan, best)
-        on_left, in_all = scratch.classes[0], self.class_weight[node.start :]
-        left = left_squares = right_squares = 0.0
-        for label in range(totals.classes):
-            on_left[label] = 0.0
-            right_squares += in_all[label] * in_all[label]
-        unsplit, tie = right_squares / totals.weight, TIE * totals.loss
-        to_beat = unsplit + best.gain + tie
-        for size in range(1, scan.last + 1):
-            entry = sequence[size - 1]
-            label = int(self.y[entry & POSITION]) & POSITION
-            amount = weight_at(self.weight, entry & POSITION)
-            change = amount * (2 * on_left[label] + amount)
-            on_left[label] += amount
-            left_squares += change
-            right_squares += change - 2 * amount * in_all[label]
-            left += amount
-            right = totals.weight - left
-            crossed = left_squares * right + right_squares * left
-            if (
-                crossed > to_beat * (left * right)
-                and entry >> 32 != sequence[size] >> 32
-                and size >= scan.first
-                and right > 0
-            ):
-                gain = crossed / (left * right) - unsplit
-                best = Split(gain, 0.0, scan.input, scan.arrangement, size, 0.0, 0.0)
-                to_beat = unsplit + gain + tie
-        return best

@@ -1,174 +1,45 @@
-"""The losses of regression. `rulec.learner.cart.scanning` says what their methods do.
+"""The sum of absolute residuals. A leaf predicts its median.
 
-`subsets` finds each subset's weight in `sides[1, 0]`, and may use the rest of `sides[1]`.
+The rows start out sorted by target and splits move them stably, so within every node a row's
+position is its rank.
 """
 
 from __future__ import annotations
 
-from math import inf
+from math import inf, nan
 
+import numpy as np
+
+from rulec.learner.cart.groups import Groups, add_losses
+from rulec.learner.cart.loss import Loss, Measure, Spread
 from rulec.learner.cart.scanning import (
     add,
-    log_ratio,
     note,
     position_at,
     scan_by_sweeps,
-    scan_residuals,
     set_residuals,
     sum_subsets,
 )
 from rulec.learner.work import (
+    BARE,
     CHECKPOINT,
-    LOSS,
     POSITION,
-    VALUE,
     Entries,
+    Floats,
     Node,
     Scratch,
     Totals,
     Work,
+    helper,
     weight_at,
 )
+from rulec.support.compiling import kernel
 
 # A weight within this share of half the total is half, so the median lies between two rows.
 HALF = 1e-10
 
 
-class Squared(Work):
-    """The residual sum of squares. A leaf predicts its mean."""
-
-    join = add
-    scan = scan_residuals
-
-    def total(self, scratch: Scratch, node: Node) -> Totals:
-        return set_residuals(self, node)
-
-    def scale(self, totals: Totals) -> float:
-        return 1.0
-
-    def sweep(
-        self, scratch: Scratch, sequence: Entries, node: Node, totals: Totals, side: int
-    ) -> None:
-        total = weight = 0.0
-        for count in range(len(sequence)):
-            position = position_at(sequence, side, count)
-            total += self.residual[position]
-            weight += weight_at(self.weight, position)
-            shift = total / weight
-            note(scratch.sides, side, count + 1, -total * shift, 0.0, totals.mean + shift)
-
-    def subsets(
-        self, scratch: Scratch, sequence: Entries, node: Node, totals: Totals, groups: int
-    ) -> None:
-        sides = scratch.sides
-        sum_subsets(self.residual, scratch, sequence, groups, sides[1, 1])
-        for subset in range(1, 1 << groups):
-            shift = sides[1, 1, subset] / sides[1, 0, subset]
-            note(sides, 0, subset, -sides[1, 1, subset] * shift, 0.0, totals.mean + shift)
-
-
-class Poisson(Work):
-    """The Poisson deviance. The target is a rate, and the weight includes the exposure."""
-
-    join = add
-    scan = scan_residuals
-
-    def scale(self, totals: Totals) -> float:
-        """Since ln x <= x - 1, the gain is at most twice Pearson's χ²."""
-        return 2 / totals.mean
-
-    def gain(
-        self, bound: float, mean: float, left: float, low: float, right: float, high: float
-    ) -> float:
-        return 2 * (left * log_ratio(low, mean) + right * log_ratio(high, mean))
-
-    def total(self, scratch: Scratch, node: Node) -> Totals:
-        totals = set_residuals(self, node)
-        deviance = 0.0
-        for position in range(node.start, node.end):
-            rate = self.y[position]
-            excess = log_ratio(rate, totals.mean) - (rate - totals.mean)
-            deviance += 2 * weight_at(self.weight, position) * excess
-        return Totals(totals.weight, abs(deviance) if totals.loss else 0.0, totals.mean, 0)
-
-    def sweep(
-        self, scratch: Scratch, sequence: Entries, node: Node, totals: Totals, side: int
-    ) -> None:
-        events = weight = 0.0
-        for count in range(len(sequence)):
-            position = position_at(sequence, side, count)
-            events += weight_at(self.weight, position) * self.y[position]
-            weight += weight_at(self.weight, position)
-            loss = -2 * weight * log_ratio(events / weight, totals.mean)
-            note(scratch.sides, side, count + 1, loss, 0.0, events / weight)
-
-    def subsets(
-        self, scratch: Scratch, sequence: Entries, node: Node, totals: Totals, groups: int
-    ) -> None:
-        sides = scratch.sides
-        sum_subsets(self.residual, scratch, sequence, groups, sides[1, 1])
-        for subset in range(1, 1 << groups):
-            expected = sides[1, 0, subset] * totals.mean
-            events = expected + sides[1, 1, subset]
-            rate = events / sides[1, 0, subset]
-            note(sides, 0, subset, -2 * log_ratio(events, expected), 0.0, rate)
-
-
-class Minimax(Work):
-    """The largest absolute residual. A leaf predicts its midrange."""
-
-    scan = scan_by_sweeps
-
-    def join(self, left: float, right: float) -> float:
-        return max(left, right)
-
-    def total(self, scratch: Scratch, node: Node) -> Totals:
-        totals = set_residuals(self, node)
-        low, high = inf, -inf
-        for position in range(node.start, node.end):
-            low, high = min(low, self.y[position]), max(high, self.y[position])
-        return Totals(totals.weight, (high - low) / 2, totals.mean, 0)
-
-    def sweep(
-        self, scratch: Scratch, sequence: Entries, node: Node, totals: Totals, side: int
-    ) -> None:
-        low, high, total, weight = inf, -inf, 0.0, 0.0
-        for count in range(len(sequence)):
-            position = position_at(sequence, side, count)
-            low, high = min(low, self.y[position]), max(high, self.y[position])
-            total += self.residual[position]
-            weight += weight_at(self.weight, position)
-            squares = total * total / weight
-            note(scratch.sides, side, count + 1, (high - low) / 2, squares, (high + low) / 2)
-
-    def subsets(
-        self, scratch: Scratch, sequence: Entries, node: Node, totals: Totals, groups: int
-    ) -> None:
-        sides = scratch.sides
-        sum_subsets(self.residual, scratch, sequence, groups, sides[1, 1])
-        lows, highs = sides[0, LOSS], sides[0, VALUE]
-        lows[0], highs[0] = inf, -inf
-        for group in range(groups):
-            low, high = inf, -inf
-            for place in range(scratch.group_start[group], scratch.group_start[group + 1]):
-                target = self.y[sequence[place] & POSITION]
-                low, high = min(low, target), max(high, target)
-            for subset in range(1 << group):
-                lows[subset + (1 << group)] = min(lows[subset], low)
-                highs[subset + (1 << group)] = max(highs[subset], high)
-        for subset in range(1, 1 << groups):
-            low, high = lows[subset], highs[subset]
-            squares = sides[1, 1, subset] * sides[1, 1, subset] / sides[1, 0, subset]
-            note(sides, 0, subset, (high - low) / 2, squares, (high + low) / 2)
-
-
 class Absolute(Work):
-    """The sum of absolute residuals. A leaf predicts its median.
-
-    The rows start out sorted by target and splits move them stably, so within every node a row's
-    position is its rank.
-    """
-
     join = add
     scan = scan_by_sweeps
 
@@ -278,3 +149,73 @@ class Absolute(Work):
             shift = self.residual[at] / weight_at(self.weight, at)
             loss = shift * (2 * weight_below - weight) + total - 2 * total_below
             note(sides, 0, subset, loss, total * total / weight, (self.y[at] + self.y[other]) / 2)
+
+
+@kernel(**BARE)
+def _find_medians(groups: Groups, spare: Floats, values: Floats) -> None:
+    """Weighted quickselect. Where exactly half the weight lies on each side, the midpoint."""
+    y, weights = spare[0], spare[1]
+    draw = 1
+    for group in range(len(groups.start)):
+        size, total = groups.end[group] - groups.start[group], 0.0
+        for row in range(size):
+            y[row] = groups.y[groups.start[group] + row]
+            weights[row] = weight_at(groups.weight, groups.start[group] + row)
+            total += weights[row]
+        below, above = 0.0, inf  # the weight dropped on the left; the least value on the right
+        while size:
+            draw = draw * 48271 % 2147483647
+            pivot, less, equal, following = y[draw % size], below, 0.0, above
+            for row in range(size):
+                less += weights[row] * (y[row] < pivot)
+                equal += weights[row] * (y[row] == pivot)
+                following = min(following, y[row] if y[row] > pivot else inf)
+            if 2 * less >= total * (1 - HALF):
+                side, above = -1.0, pivot
+            elif 2 * (less + equal) < total * (1 - HALF):
+                side, below = 1.0, less + equal
+            else:
+                between = 2 * (less + equal) <= total * (1 + HALF)
+                values[group] = (pivot + following) / 2 if between else pivot
+                break
+            kept = 0
+            for row in range(size):
+                value = y[row]
+                y[kept], weights[kept] = value, weights[row]
+                kept += side * (value - pivot) > 0
+            size = kept
+
+
+def _medians(groups: Groups, costs: Floats) -> Floats:
+    values = np.full(len(groups.start), nan)
+    _find_medians(groups, np.empty((2, len(groups.y))), values)
+    return values
+
+
+@helper
+def _row_loss(y: float, value: float, costs: Floats) -> float:
+    return abs(y - value)
+
+
+@kernel(**BARE)
+def _add_losses(groups: Groups, values: Floats, costs: Floats, totals: Floats) -> None:
+    add_losses(_row_loss, groups, values, costs, totals)
+
+
+def _losses(trained: Groups, tested: Groups, costs: Floats) -> Floats:
+    totals = np.zeros((2, len(trained.start)))
+    _add_losses(tested, _medians(trained, costs), costs, totals)
+    return totals
+
+
+ABSOLUTE = Loss(
+    "absolute",
+    "total absolute residual",
+    Absolute,
+    _medians,
+    Measure("mean absolute error", _losses),
+    Spread("mae", lambda loss, weight: loss / weight),
+    by_mean=False,
+    is_flat=True,
+    wants_sorted_target=True,
+)
