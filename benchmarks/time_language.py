@@ -18,7 +18,7 @@ from pygls.lsp.client import LanguageClient
 import rulec
 from benchmarks.harness import RULEC, Row, best_time, run_process
 from benchmarks.tables import chain_text, labels_text, partition, table_text, tree_text
-from rulec.spec.printer import render
+from rulec.spec.rendering import render
 
 
 class _Indenter(Indenter):

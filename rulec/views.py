@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from rulec.spec.model import Spec, decision_of
+from rulec.spec.model import Spec
 from rulec.support import hooks
 
 
@@ -20,9 +20,9 @@ def _pickled(spec: Spec) -> tuple[Callable[..., Spec], tuple[str, ...]]:
 
 
 def _text(spec: Spec) -> str:
-    from rulec.spec.printer import render
+    from rulec.spec.rendering import render
 
-    return render(decision_of(spec))
+    return render(spec)
 
 
 def _html(result: object) -> str:

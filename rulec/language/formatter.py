@@ -14,6 +14,8 @@ from rulec.support.collector import paused
 from rulec.support.errors import RulecError
 
 _OPENING, _CLOSING = ("(", "[", "{"), (")", "]", "}")
+_JOINED = (*_CLOSING, ",", ":", "%")  # to what stands before
+_SPELLINGS = {**OPERATORS, "−": "-"}
 
 
 def format_text(text: str, file: str = "<text>") -> str:
@@ -44,7 +46,11 @@ def _lines(syntax: Syntax) -> Iterator[Line]:
     """Statements and comments in order, with one blank line wherever there were any."""
     previous_end, previous = 0, None
     for first, last, line in _placed_lines(syntax):
-        if previous and first > previous_end + 1 and previous.tail != ":":
+        opens_block = previous and (
+            previous.tail == ":"
+            or (previous.lead.endswith((" =", " of")) and line.depth > previous.depth)
+        )
+        if previous and first > previous_end + 1 and not opens_block:
             yield Line()
         yield line
         previous_end, previous = last, line
@@ -93,9 +99,13 @@ def _as_line(statement: Tree) -> Line:
             return Line(0, _joined(children[:3]), _joined(children[3:]))
         case "assume":
             return Line(0, "assume", _condition(children[1]))
+        case "step":
+            return Line(0, _joined(children[:-1]), _condition(children[-1], keeps_name=True))
+        case "require" if len(children) == 2:
+            return Line(0, "require", _condition(children[1]))
         case "require":
             return Line(0, "require", _condition(children[1]), f"-> {_condition(children[3])}")
-        case "monotone" if isinstance(children[-1], Tree):
+        case "monotone" | "independent" if isinstance(children[-1], Tree):
             return Line(0, _joined(children[:-1]), _condition(children[-1]))
     return Line(0, _joined(children))
 
@@ -103,18 +113,20 @@ def _as_line(statement: Tree) -> Line:
 def _as_broken(statement: Tree, comments: dict[int, str]) -> Line:
     """A statement with comments inside its brackets, where the author's line breaks must stay."""
     by_line = {line: list(group) for line, group in groupby(statement.tokens(), lambda t: t.line)}
-    rows, brackets = [], 0
+    rows, brackets, before = [], 0, None
     for line in sorted({*by_line, *comments}):
         tokens = by_line.get(line, [])
         closes = bool(tokens) and tokens[0].text in _CLOSING
-        parts = filter(None, [_spaced(tokens), comments.get(line)])
+        parts = filter(None, [_spaced(tokens, before), comments.get(line)])
+        before = tokens[-1] if tokens else before
         rows.append(INDENT * (brackets - closes) + "  ".join(parts))
         brackets += sum((token.text in _OPENING) - (token.text in _CLOSING) for token in tokens)
     return Line(0, "\n".join(rows))
 
 
-def _condition(tree: Tree) -> str:
-    while tree.rule == "group":
+def _condition(tree: Tree, keeps_name: bool = False) -> str:
+    # Round a lone word, brackets say that it is a name and no label.
+    while tree.rule == "group" and not (keeps_name and tree.children[1].rule == "flag"):
         tree = tree.children[1]
     return _spaced(tree.tokens())
 
@@ -123,16 +135,18 @@ def _joined(children: list[Token | Tree]) -> str:
     return _spaced(Tree("", children).tokens())
 
 
-def _spaced(tokens: Iterable[Token]) -> str:
+def _spaced(tokens: Iterable[Token], before: Token | None = None) -> str:
     pieces: list[str] = []
-    before = "("
+    joins = True
     for token in tokens:
         text = token.text
-        if text == "}" and before == ",":
+        follows_value = before is not None and (before.type == "TERM" or before.text in _CLOSING)
+        if text == "}" and pieces[-1:] == [","]:
             pieces.pop()
-        joins = before in _OPENING or text in _CLOSING or text in (",", ":", "%")
-        if not (joins or (text == "(" and before == "decimal")):
+        is_call = text == "(" and follows_value
+        if not (joins or is_call or text in _JOINED):
             pieces.append(" ")
-        pieces.append(OPERATORS.get(text, text))
-        before = text
+        pieces.append(_SPELLINGS.get(text, text))
+        joins = text in _OPENING or (token.type == "MINUS" and not follows_value)
+        before = token
     return "".join(pieces)

@@ -6,14 +6,15 @@ import os
 from dataclasses import replace
 
 from rulec.language.files import read_source
-from rulec.language.resolve.conditions import ConditionReader
+from rulec.language.resolve.computing import ComputingReader
 from rulec.language.resolve.resolver import resolve
-from rulec.language.resolve.scope import Scope
-from rulec.language.syntax.mistakes import Mistakes
+from rulec.language.resolve.scope import Entry, Scope
+from rulec.language.syntax.mistakes import Mistake, Mistakes
 from rulec.language.syntax.reading import Stuck, Syntax, read_syntax
 from rulec.spec.conditions import Condition
 from rulec.spec.layout import plain_spaces
 from rulec.spec.model import Source, Spec
+from rulec.spec.steps import Policy
 from rulec.support.collector import paused
 from rulec.support.errors import LimitError, OptionError
 from rulec.support.files import PathLike
@@ -40,16 +41,31 @@ def parse_with_syntax(text: str, file: str) -> tuple[Spec, Syntax]:
 
 
 def parse_condition(text: str, spec: Spec) -> Condition:
-    """A condition on the inputs of a spec, such as the region of a finding."""
+    """A condition on the inputs of a spec. For a Policy it may also name steps, and compute."""
     mistakes = Mistakes(_source(text, "<condition>"))
     syntax = _syntax(mistakes, "lone_condition")
-    # The inputs' own spans point into another text.
-    inputs = Scope("input", (replace(each, span=None) for each in spec.inputs))
-    reader = ConditionReader(inputs, mistakes)
+    scope = _scope_of(spec)
+    reader = ComputingReader(scope, mistakes)
     condition = reader.read(syntax.root.children[0])
     reader.finish()
+    if scope.computed_at and not isinstance(spec, Policy):
+        message = "this spec is one tree, so a condition on it compares each input with constants"
+        mistakes.add(Mistake("type", scope.computed_at, message))
     mistakes.raise_any()
     return condition
+
+
+def _scope_of(spec: Spec) -> Scope:
+    # The variables' own spans point into another text.
+    scope = Scope.of("input", (Entry(replace(each, span=None)) for each in spec.inputs))
+    if not isinstance(spec, Policy):
+        scope.declared = scope.closed = bool(spec.inputs)
+        return scope
+    scope = Scope.joined(scope, has_steps=True)
+    for name, step in spec.step_of.items():
+        scope.entries[name] = entry = Entry(replace(spec.variables[name], span=None), "step")
+        entry.is_list = step.is_list
+    return scope
 
 
 def _source(text: str, file: str) -> Source:

@@ -16,10 +16,11 @@ INDENT = "    "
 # Indentation does not count, so that a branch keeps its shape when it moves into a block.
 WIDTH = 88
 
-_OR, _AND, _COMMA = range(3)
+_OR, _AND, _COMMA, _SUM, _PRODUCT = range(5)
+_JOINERS = {"o": _OR, "a": _AND, "+": _SUM, "-": _SUM, "*": _PRODUCT, "/": _PRODUCT}
 # Quoted text, which is skipped; a bracket; or a space at which a line may be broken.
 _LANDMARK = re.compile(
-    r'"(?:[^"\\]|\\.)*+"|`(?:[^`\\]|\\.)*+`|[(\[{}\])]| (?=or (?!missing\b)|and )|(?<=,) '
+    r'"(?:[^"\\]|\\.)*+"|`(?:[^`\\]|\\.)*+`|[(\[{}\])]| (?=or (?!missing\b)|and |[-+*/] )|(?<=,) '
 )
 
 
@@ -28,7 +29,7 @@ class Line(NamedTuple):
 
     depth: int = 0
     lead: str = ""  # the keyword, and whatever else stands before the body
-    body: str = ""  # a condition or a type: the part that may be wrapped
+    body: str = ""  # a condition, a formula or a type: the part that may be wrapped
     tail: str = ""  # `:`, or `-> outcome`
     comment: str = ""  # with its `#`
     aligned: bool = False  # whether its arrow lines up with its neighbours'
@@ -92,7 +93,10 @@ def _wrapped(lead: str, body: str) -> list[str]:
     if is_type:
         breaks = [each for each in breaks if each.depth > 0]
     bracketed = any(each.depth == 0 for each in breaks)
-    hang = 0 if is_type else min(len(lead) + 2, WIDTH // 4)
+    is_step = lead.endswith("=")
+    hang = 0 if is_type else min(len(lead) + 2, WIDTH // (2 if is_step else 4))
+    # A step may list many plain alternatives, which read better side by side.
+    fills = is_step and all(each.binding != _AND for each in breaks)
     alternatives = {each.depth for each in breaks if each.binding == _OR}
     rows = [f"{lead} (" if bracketed else f"{lead} "]
     used = display_width(rows[0])
@@ -101,7 +105,7 @@ def _wrapped(lead: str, body: str) -> list[str]:
         if before.position < 0:
             rows[-1] += piece
             used += width
-        elif before.binding != _OR and used + 1 + width < WIDTH:
+        elif (fills or before.binding != _OR) and used + 1 + width < WIDTH:
             rows[-1] += f" {piece}"
             used += 1 + width
         else:
@@ -120,8 +124,8 @@ def _breaks(body: str) -> Iterator[_Break]:
     for found in _LANDMARK.finditer(body):
         mark, position = found[0], found.start()
         if mark == " ":
-            joiner = _AND if body[position + 1] == "a" else _OR
-            yield _Break(depth, _COMMA if body[position - 1] == "," else joiner, position)
+            binding = _COMMA if body[position - 1] == "," else _JOINERS[body[position + 1]]
+            yield _Break(depth, binding, position)
         elif len(mark) == 1:
             depth += 1 if mark in "([{" else -1
 

@@ -81,6 +81,7 @@ class Example(Statement):
     inputs: tuple[tuple[str, Value | None], ...]
     outputs: tuple[tuple[str, Value | None], ...]  # by name; it may leave some out
     span: Span | None = field(default=None, compare=False)
+    lists: tuple[tuple[str, tuple[Value, ...]], ...] = ()  # what it says of list steps, in order
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,14 +1,13 @@
-"""A Spec and its parts as text that parses back to the same thing."""
+"""The parts of a Spec as text that parses back to the same thing."""
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Sequence
 from datetime import date
 from decimal import Decimal
 from functools import lru_cache
 from hashlib import blake2b
 
-from rulec.spec.blanks import STATEMENT, written_inputs
 from rulec.spec.computed import Computation, Computed, Difference, Holds, IsEmpty
 from rulec.spec.conditions import (
     And,
@@ -23,30 +22,21 @@ from rulec.spec.conditions import (
     atoms,
 )
 from rulec.spec.findings import Datum
-from rulec.spec.formulas import Call, Chain, Formula, Name, Number, Operation
-from rulec.spec.layout import Line, lay_out, plain_spaces
+from rulec.spec.formulas import Call, Chain, Formula, Name, Number, Operation, names_in
+from rulec.spec.layout import Line
 from rulec.spec.model import (
     DEFAULT_OUTPUT,
-    ROOT,
-    Claim,
     Decision,
-    Example,
-    Independent,
-    Keyword,
     Leaf,
-    Learned,
-    Require,
-    Statement,
+    Spec,
     Stats,
     once,
 )
 from rulec.spec.shares import as_shares, classes_of
 from rulec.spec.types import Interval, Kind, Type, Value, Variable
-from rulec.support.collector import paused
 
 # Words that the parser or a reader could take for something else, and so are always quoted.
 _RESERVED = frozenset({"true", "false", "missing", "inf", "not", "and", "or", "in", "is", "as"})
-_LEADS = {keyword: keyword.value for keyword in Keyword} | {Keyword.ALWAYS: ""}
 ESCAPES = {"\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t"}
 
 
@@ -125,7 +115,7 @@ def show_condition(condition: Condition, inputs: Container[str] = ()) -> str:
     """A condition on one line. A label that is also the name of one of `inputs` is quoted."""
     if isinstance(condition, Compare):  # by far the most common, and quicker than a `case`
         name, value = show_name(condition.name), condition.value
-        if isinstance(condition.name, Computed) and (said := _show_computed(condition)):
+        if isinstance(condition.name, Computed) and (said := _show_computed(condition, inputs)):
             return said
         if value is True and condition.operator == "=":
             return name
@@ -166,15 +156,20 @@ def _ends_in_blank(either: Or) -> bool:
     return is_test and all(atom.name == last.name for atom in atoms(either))
 
 
-def _show_computed(test: Compare) -> str | None:
+def _show_computed(test: Compare, inputs: Container[str]) -> str | None:
     """A test of a list, or a comparison of two values, as it is written."""
     assert isinstance(test.name, Computed)
     holds = test.value == (test.operator == "=")
     match test.name.computation:
         case Difference(left, right) if test.value == 0:
-            return f"{show_formula(left)} {test.operator} {show_formula(right)}"
+            # `x = 18 - 24` is refused, as it looks like a range.
+            is_constant = test.operator == "=" and not names_in(right)
+            return f"{show_formula(left)} {test.operator} {show_formula(right, is_constant)}"
         case Holds(value, list):
-            return f"{show_value(value)} {'in' if holds else 'not in'} {show_name(list)}"
+            member = (
+                quoted(value) if isinstance(value, str) and value in inputs else show_value(value)
+            )
+            return f"{member} {'in' if holds else 'not in'} {show_name(list)}"
         case IsEmpty(list):
             return f"{show_name(list)} is {'empty' if holds else 'not empty'}"
     return None
@@ -244,42 +239,42 @@ def show_assignments(pairs: Iterable[tuple[str, Value | Datum]]) -> str:
     return ", ".join(f"{show_name(name)} = {show_value(value)}" for name, value in pairs)
 
 
-def _outcome_is_bare(spec: Decision) -> bool:
+def outcome_is_bare(spec: Decision) -> bool:
     outputs = spec.outputs
     return len(outputs) == 1 and (spec.outputs_declared or outputs[0].name == DEFAULT_OUTPUT)
 
 
 def show_outcome(spec: Decision, leaf: Leaf) -> str:
     """A leaf's values, as they stand after `->`."""
-    if _outcome_is_bare(spec):
+    if outcome_is_bare(spec):
         return show_value(leaf.values[0])
     return show_assignments(zip((each.name for each in spec.outputs), leaf.values, strict=True))
 
 
 def show_leaf(spec: Decision, leaf: Leaf) -> str:
     """Everything after `->`: the values, the leaf's name and its statistics."""
-    text = show_outcome(spec, leaf)
-    if leaf.name is not None:
-        text += f" as {show_name(leaf.name)}"
-    if leaf.stats and (stats := ", ".join(_show_stats(spec, leaf.stats))):
+    classes = classes_of(spec.outputs[0].type)
+    return show_outcome(spec, leaf) + show_name_and_stats(leaf, classes, learned_event(spec))
+
+
+def learned_event(spec: Spec) -> Value | None:
+    return dict(spec.learned.options).get("event") if spec.learned else None
+
+
+def show_name_and_stats(leaf: Leaf, classes: Sequence[Value], event: Value | None) -> str:
+    text = "" if leaf.name is None else f" as {show_name(leaf.name)}"
+    if leaf.stats and (stats := ", ".join(_show_stats(leaf.stats, classes, event))):
         text += f" [{stats}]"
     return text
 
 
-@once
-def _classes(spec: Decision) -> tuple[tuple[Value, ...], Value | None]:
-    """The classes that statistics count, and the one that was learned as the event."""
-    options = dict(spec.learned.options if spec.learned else ())
-    return classes_of(spec.outputs[0].type), options.get("event")
-
-
-def _show_stats(spec: Decision, stats: Stats) -> list[str]:
+def _show_stats(stats: Stats, classes: Sequence[Value], event: Value | None) -> list[str]:
     shown = [] if stats.n is None else [f"n = {_show_number(stats.n)}"]
     if stats.sd is not None:
         shown.append(f"sd = {_show_number(stats.sd)}")
     if stats.extra:
         shown.append(show_assignments(stats.extra))
-    if stats.counts and (shares := as_shares(stats.counts, *_classes(spec))):
+    if stats.counts and (shares := as_shares(stats.counts, classes, event)):
         parts = [f"{share:f}% {show_value(label)}" for label, share in shares[0]]
         shown.append(f"{', '.join(parts)} of {shares[1]}")
     elif stats.counts:
@@ -327,86 +322,5 @@ def _normal_form(condition: Condition) -> str:
     return show_condition(condition)
 
 
-def render(spec: Decision) -> str:
-    """The whole spec, in the canonical layout."""
-    inputs = {each.name for each in spec.inputs}
-    declared = [("input", each) for each in written_inputs(spec) if spec.inputs_declared]
-    declared += [("output", each) for each in spec.outputs if spec.outputs_declared]
-    with paused():
-        sections = [
-            list(_comment_lines(spec.header, 0)),
-            _commented((each, declaration_line(role, each)) for role, each in declared)
-            + _commented([(spec.catch_all, Line(0, STATEMENT))] if spec.catch_all else []),
-            _commented([(spec.learned, _learned_line(spec, spec.learned))] if spec.learned else []),
-            _commented(
-                (each, Line(0, "assume", show_condition(each.condition, inputs)))
-                for each in spec.assumptions
-            ),
-            list(_branch_lines(spec, inputs)),
-            _commented((claim, _claim_line(spec, claim, inputs)) for claim in spec.claims),
-            list(_comment_lines(spec.footer, 0)),
-        ]
-        return "\n".join(lay_out(lines) for lines in sections if lines)
-
-
-def _comment(text: str) -> str:
-    """Text at the end of a line, where a line break would start a statement."""
-    return f"# {plain_spaces(' '.join(text.splitlines()))}".rstrip()
-
-
-def _comment_lines(comments: Iterable[str], depth: int) -> Iterator[Line]:
-    for comment in comments:
-        for text in comment.splitlines() or [""]:
-            yield Line(depth, comment=_comment(text))
-
-
-def _commented(statements: Iterable[tuple[Statement | Variable, Line]]) -> list[Line]:
-    lines: list[Line] = []
-    for statement, line in statements:
-        lines += _comment_lines(statement.comments_above, 0)
-        lines.append(line._replace(comment=statement.comment and _comment(statement.comment)))
-    return lines
-
-
 def declaration_line(role: str, variable: Variable) -> Line:
     return Line(0, f"{role} {show_name(variable.name)}:", show_type(variable.type))
-
-
-def _learned_line(spec: Decision, learned: Learned) -> Line:
-    splits = f"splits = {quoted(learned.splits or fingerprint(spec))}"
-    return Line(
-        0, f"learned {', '.join(filter(None, [show_assignments(learned.options), splits]))}"
-    )
-
-
-def _branch_lines(spec: Decision, inputs: Container[str]) -> Iterator[Line]:
-    depths = {ROOT: -1}
-    for index, node in enumerate(spec.nodes):
-        depths[index] = depth = depths[node.parent] + 1
-        if node.comments_above:
-            yield from _comment_lines(node.comments_above, depth)
-        leaf, condition = node.leaf, node.condition
-        lead = _LEADS[node.keyword]
-        body = show_condition(condition, inputs) if condition else ""
-        tail = f"-> {show_leaf(spec, leaf)}" if leaf else ":"
-        comment = node.comment and _comment(node.comment)
-        yield Line(depth, lead, body, tail, comment, bool(lead and leaf))
-
-
-def _claim_line(spec: Decision, claim: Claim, inputs: Container[str]) -> Line:
-    if isinstance(claim, Example):
-        bare = _outcome_is_bare(spec)
-        outcome = show_value(claim.outputs[0][1]) if bare else show_assignments(claim.outputs)
-        return Line(0, f"example {show_assignments(claim.inputs)}".rstrip(), "", f"-> {outcome}")
-    if isinstance(claim, Require):
-        promise = show_condition(claim.outputs, {each.name for each in spec.outputs})
-        return Line(0, "require", show_condition(claim.condition, inputs), f"-> {promise}")
-    output, input = show_name(claim.output), show_name(claim.input)
-    if isinstance(claim, Independent):
-        within = "" if claim.within is None else f" within {show_value(claim.within)}"
-        lead = f"independent {output} of {input}{within}"
-    else:
-        lead = f"monotone {output} {'increasing' if claim.increasing else 'decreasing'} in {input}"
-    if claim.where is None:
-        return Line(0, lead)
-    return Line(0, f"{lead} where", show_condition(claim.where, inputs))

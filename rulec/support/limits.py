@@ -9,3 +9,8 @@ MAX_CONDITION_NESTING = 100
 # Digits in a number, and the size of its exponent.
 MAX_DIGITS = 400
 MAX_DECIMAL_PLACES = 18
+MAX_STEPS = 100_000
+MAX_TERMS = 100_000  # of one step
+MAX_FORMULA_NESTING = 100
+# In the exact value of a formula, through all the steps that it uses.
+MAX_FORMULA_DIGITS = 100_000

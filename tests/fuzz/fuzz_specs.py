@@ -15,7 +15,8 @@ with atheris.instrument_imports(include=["rulec"]):
     from rulec.language.formatter import format_text
     from rulec.language.highlight import RulesLexer
     from rulec.language.parser import parse
-    from rulec.spec.printer import fingerprint, render
+    from rulec.spec.printer import fingerprint
+    from rulec.spec.rendering import render
 
 VOCABULARY = """
 when if elif else input output assume example require monotone learned where as

@@ -13,7 +13,8 @@ from rulec.language.files import spec_files
 from rulec.language.parser import parse_condition
 from rulec.spec.conditions import And, Compare, Constant, IsMissing, Member, Not, Or, Within
 from rulec.spec.model import Example, Keyword, Leaf, Monotone, Require, Stats
-from rulec.spec.printer import render, show_type
+from rulec.spec.printer import show_type
+from rulec.spec.rendering import render
 from rulec.spec.types import Interval, Kind, Type
 from tests.random_specs import random_text
 

@@ -8,7 +8,8 @@ import rulec
 from rulec.language.parser import parse_condition
 from rulec.spec.conditions import And, Compare, Member, Or, Within
 from rulec.spec.model import Decision, Example, Keyword, Leaf, Learned, Node, Stats
-from rulec.spec.printer import fingerprint, is_stale, render, show_condition, show_value
+from rulec.spec.printer import fingerprint, is_stale, show_condition, show_value
+from rulec.spec.rendering import render
 from rulec.spec.types import Interval, Kind, Type, Variable
 from tests.language.test_parser import FULL
 from tests.random_specs import random_text

@@ -11,7 +11,6 @@ from typing import TypeAlias
 
 import regex
 
-from rulec.language.resolve.scope import AXIS_ALIGNED
 from rulec.language.syntax.reading import STATEMENT_WORDS
 from rulec.spec.printer import quoted
 
@@ -78,6 +77,14 @@ _SYMBOLS = (
     Slip(r"(?<=^\s*)(?:--|%)|(?<!\S)(?://|/\*)", "a comment starts with `#`", "#"),
     Slip(r";$", "a statement ends with its line", "", help="delete the `;`"),
     Slip(r"\\$", "lines continue only inside brackets", help="put the condition in parentheses"),
+    Slip(r"\*\*", "a power is written `^`", "^"),
+    Slip(r"[×·⋅∗]", "multiplication is written `*`", "*"),
+    Slip(r"[÷∕]", "division is written `/`", "/"),
+    Slip(
+        r"(?<=[\w)]\s)[–—](?=\s+[^\W\d]|\s+\()|(?<=[+*/=]\s*NAME\s)[–—](?=\s)",
+        "subtraction is written `-`",
+        "-",
+    ),
     Slip(r"%in%|∈", "membership is written as a word", "in"),
     Slip(r"∉", "membership is written in words", "not in"),
 )
@@ -143,6 +150,25 @@ _IN_A_SET = Slip(
     _label,
 )
 _AND_FOR_COMMA = Slip(r"\s+and\b(?=\s+NAME\s*=)", "values are parted by commas", ",")
+
+_DASH = Slip(
+    r"FRESH(?!ISO)([0-9.]+)[-–]([0-9.]+)",
+    "this could be a range or a subtraction, and neither is written so",
+    help="write a range with signs, as in `120 <= x <= 129`, and a subtraction with spaces",
+)
+_IN_FORMULAS = (
+    Slip(
+        r"(?<=[\w)]\s*)%(?=\s*[\w(])|\bmod\b",
+        "there is no remainder",
+        help="take away a step that is `integer rounded down`",
+    ),
+    Slip(r"FRESH(NUMBER)\s+x\s+(?=[\w(])", "multiplication is written `*`", r"\1 *"),
+    Slip(
+        r"(?<=[-+*/^]\s*)NUMBER ?(?=WORD|°)(?![0-9_])°?\p{L}*",
+        "a number has no unit or suffix",
+        help="write out the number alone; to multiply, write `*`",
+    ),
+)
 
 IN_EXAMPLES = (*_EVERYWHERE, _AND_FOR_COMMA)
 IN_DECLARATIONS = (
@@ -222,25 +248,34 @@ IN_CONDITIONS = (
         _QUOTE_LABEL,
         _label,
     ),
+    _DASH,
+    *_IN_FORMULAS,
+)
+IN_LETS = (
+    Slip(r"(?<=let\s+NAME\s*)(?::=|<-|==|:$)", "a step is defined with `=`", "="),
+    Slip(r'(?<=let\s+)(?!NAME\s*[:=])[^\s:=`"][^:=`{]*?(?=\s*[:=])', _QUOTE_NAME, _name),
+    *IN_DECLARATIONS,
+)
+IN_STEPS = (
+    Slip(r"(?<=(?:=|\bof)\s*):$", "a step's block opens without a colon", "", help="delete it"),
     Slip(
-        r"FRESH(?!ISO)([0-9.]+)[-–]([0-9.]+)",
-        "this could be a range or a subtraction, and neither is written so",
-        help="write a range with signs, as in `120 <= x <= 129`",
+        r"(?<=(?:let|put)\s+NAME\s*)=\s*(\{.*\})$",
+        "a colon goes between the name and the type",
+        r": \1",
     ),
+    *_EVERYWHERE,
+    _IN_A_SET,
+    _DASH,
+    *_IN_FORMULAS,
     Slip(
-        r"(?:VALUE|\))\s*(?:\*\*|[+*/^%×÷]|[-−](?!>))\s*\(?(?:VALUE|[0-9.]+)"
-        r"|(?=WORD)NAME\([^()]*\)|(?<=SIGN\s*)\(.*?[+*/-].*?\)|-(?=[^\W\d])",
-        f"arithmetic is not allowed, because {AXIS_ALIGNED}",
-        help="add the result to the data as a column, and test that",
+        r"(?<==\s*)NUMBER ?(?=WORD|°)(?![0-9_])°?\p{L}*",
+        "a number has no unit or suffix",
+        help="write out the number alone; to multiply, write `*`",
     ),
 )
 IN_OUTCOMES = (
+    Slip(r"(?<=->.*=\s*)\{([^{}]*)\}(?<!\[.*)", "a list's members go in square brackets", r"[\1]"),
     *_EVERYWHERE,
-    Slip(
-        r"(?<=(?:->|=)\s*)[\w.]+(?:\s*[+*^×]\s*|\s+[-/]\s+)[\w.(].*",
-        "an outcome is a constant, not a formula",
-        help="if this is a label, put it in quotes",
-    ),
     _AND_FOR_COMMA,
     Slip(r"(?<=\sas\s+)[^\s\[`][^\[]*?(?=\s*(?:$|\[))", _QUOTE_NAME, _name),
     _IN_A_SET,

@@ -21,6 +21,7 @@ from rulec.support.prose import closest, listed
 
 _REACH = 200  # characters on each side of the stuck token in which a slip is looked for
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
+_JOINERS = ("and", "or", "+", "-", "*", "/")
 _ENDS = ("_NEWLINE", "_DEDENT", "$END")
 _DESCRIPTIONS = {
     "TERM": "a name or a value",
@@ -33,6 +34,8 @@ _FORMS = {
     "output": "a declaration looks like `output decision: {accept, refer}`",
     "example": "an example looks like `example age = 40, smoker = false -> accept`",
     "require": "a requirement looks like `require age < 18 -> decision != accept`",
+    "let": "a step looks like `let ltv = 100 * amount / price`",
+    "independent": "this claim looks like `independent price of sex within 0.01`",
     "monotone": "this claim looks like `monotone price increasing in age`",
 }
 
@@ -64,9 +67,10 @@ def _explain(stuck: Stuck) -> Mistake:
     return (
         _indentation(stuck)
         or _run_on(stuck)
-        or _slip(stuck)
+        or slip_at(stuck.token, stuck.start, stuck.lines)
         or _statement_start(stuck)
         or _branch_end(stuck)
+        or _step_start(stuck)
         or _unclosed(stuck)
         or _unexpected(stuck)
     )
@@ -81,20 +85,34 @@ def _indentation(stuck: Stuck) -> Mistake | None:
     if "_INDENT" in stuck.expected:
         at_end = token.type in _ENDS and token.column > next(_tokens(lines, token.line)).column
         colon = _last_token_before(lines, token.line + at_end)
+        if colon.text != ":":
+            what = "terms" if colon.text == "of" else "definition"
+            advice = (
+                "indent them beneath, each starting with `if` or `->`"
+                if colon.text == "of"
+                else "write a formula or a condition on this line, or indent a block beneath"
+            )
+            return Mistake("syntax", colon, f"this step has no {what}", advice)
         advice = "indent the branches that belong to it, or write `-> outcome` in its place"
         return Mistake("syntax", colon, "no indented block follows this colon", advice)
     if token.type != "_INDENT":
         return None
     first = next(_tokens(lines, token.line))
-    if first.text in ("and", "or"):
+    if first.text in _JOINERS:
         return _continuation(first)
-    see = _last_token_before(lines, token.line), "only a line that ends in `:` opens a block"
+    last = _last_token_before(lines, token.line)
+    if last.text in ("sum", "highest", "lowest", "list"):
+        return Mistake(
+            "syntax", last, f"`of` is missing after `{last.text}`", write=[f"{last.text} of"]
+        )
+    is_step = _first_word(lines[last.line - 1]) in ("let", "output")
+    see = last, f"only a line that ends in `{'=' if is_step else ':'}` opens a block"
     message = "this line is indented, but no block has been opened"
     return Mistake("syntax", first, message, "line it up with the line above", see=see)
 
 
 def _continuation(token: Token) -> Mistake:
-    advice = "put the whole condition in parentheses"
+    advice = f"put the whole {'condition' if token.text.isalpha() else 'formula'} in parentheses"
     return Mistake("syntax", token, "lines continue only inside brackets", advice)
 
 
@@ -106,19 +124,26 @@ def _run_on(stuck: Stuck) -> Mistake | None:
     return None
 
 
-def _slip(stuck: Stuck) -> Mistake | None:
-    token = stuck.token
-    row = list(_tokens(stuck.lines, token.line))
+def slip_at(token: Token, first_line: int, lines: list[str]) -> Mistake | None:
+    """The known slip around a token, in the statement that starts on `first_line`."""
+    row = list(_tokens(lines, token.line))
     if not row:
         return None
     offset = max(token.column - 1 - _REACH, 0)
-    text = stuck.lines[token.line - 1][offset : min(row[-1].end, token.column + _REACH) - 1]
+    text = lines[token.line - 1][offset : min(row[-1].end, token.column + _REACH) - 1]
     start = token.column - 1 - offset
     # A slip may end with the token before the one that the parser could not take.
     earliest, latest = len(text[:start].rstrip()), start + len(token.text)
-    lead = _first_word(stuck.lines[stuck.start - 1])
+    lead = _first_word(lines[first_line - 1])
     table: tuple[slips.Slip, ...]
-    if lead in ("input", "output"):
+    is_defined = token.line > first_line or any(
+        t.text == "=" and t.column < token.column for t in row
+    )
+    if lead in ("let", "output") and is_defined:
+        table = slips.IN_STEPS
+    elif lead == "let":
+        table = slips.IN_LETS
+    elif lead in ("input", "output"):
         table = slips.IN_DECLARATIONS
     elif lead != "require" and any(t.text == "->" and t.column < token.column for t in row):
         table = slips.IN_OUTCOMES
@@ -153,7 +178,7 @@ def _statement_start(stuck: Stuck) -> Mistake | None:
     if word in STATEMENT_WORDS:
         advice = "move it out to the left margin, above or below the branches"
         return Mistake("syntax", token, f"`{word}` cannot stand inside a block", advice)
-    if word in ("and", "or"):
+    if word in _JOINERS:
         return _continuation(token)
     if token.type == "STRAY":
         return None
@@ -167,6 +192,10 @@ def _statement_start(stuck: Stuck) -> Mistake | None:
     if follows == "." and texts[-1] == "rules":
         advice = "in Python, `rulec.load` reads a file and `rulec.parse` takes its text"
         return Mistake("syntax", token, "this looks like a file's name, not its text", advice)
+    if follows == "=" and "->" not in texts and "LET" in stuck.expected:
+        return Mistake(
+            "syntax", token, "a step starts with `let` or `output`", write=[f"let {word}"]
+        )
     if follows == ":" and len(texts) > 2:
         return Mistake("syntax", token, message, write=[f"input {word}"])
     if "->" in texts and word != "case":
@@ -175,7 +204,7 @@ def _statement_start(stuck: Stuck) -> Mistake | None:
     if len(texts) == 1 and token.type == "TERM" and token.column > 1:
         return Mistake("syntax", token, "an outcome follows the arrow `->`", write=[f"-> {word}"])
     return Mistake(
-        "syntax", token, message, f"it can start with {listed(STATEMENT_WORDS, 12, 'or')}"
+        "syntax", token, message, f"it can start with {listed(STATEMENT_WORDS, 15, 'or')}"
     )
 
 
@@ -209,6 +238,25 @@ def _branch_end(stuck: Stuck) -> Mistake | None:
     elif last.text in ("and", "or") and token.type == "TERM":
         # In `a < and b`, the parser took `and` for a label.
         return Mistake("syntax", last, f"a value is missing before `{last.text}`")
+    return None
+
+
+def _step_start(stuck: Stuck) -> Mistake | None:
+    token, row = stuck.token, list(_tokens(stuck.lines, stuck.token.line))
+    if token.type == "_NEWLINE" and row[-1].text in _JOINERS[2:]:
+        return _continuation(row[-1])
+    texts = [each.text for each in row if each.column < token.column]
+    if texts[:1] not in (["let"], ["output"]) or "=" not in texts:
+        return None
+    body = texts[texts.index("=") + 1 :]
+    if body[:1] in (["if"], ["when"]) or (not body and token.text == "->"):
+        advice = "end this line at `=`, and indent the branches beneath it"
+        return Mistake(
+            "syntax", row[len(texts) - len(body)], "a block starts on its own line", advice
+        )
+    if body[1:] == ["of"]:
+        advice = "end this line at `of`, and indent a line such as `-> a` for each term"
+        return Mistake("syntax", token, "each term stands on its own line", advice)
     return None
 
 
@@ -273,7 +321,25 @@ def _unexpected(stuck: Stuck) -> Mistake:
             return Mistake("syntax", token, message, write=[plain])
         return Mistake("syntax", token, message, "delete it or, in a label, put it inside quotes")
     spellings = {type: f"`{text}`" for text, type in grammar().types.items()} | _DESCRIPTIONS
-    wanted = [spelling for type, spelling in spellings.items() if type in stuck.expected]
+    # Arithmetic may follow or start any value, but is seldom what was meant.
+    expected = stuck.expected - {
+        "TAKES",
+        "EMPTY",
+        "PERCENT",
+        "MINUS",
+        "STAR",
+        "SLASH",
+        "CIRCUMFLEX",
+        "PLUS",
+    }
+    if ("MINUS" in stuck.expected and "NOT" not in stuck.expected) or "PLUS" in stuck.expected:
+        expected -= {"LPAR"}
+    wanted = [spelling for type, spelling in spellings.items() if type in expected]
+    if "PLUS" in stuck.expected and _first_word(stuck.lines[stuck.start - 1]) in ("let", "output"):
+        wanted = [
+            "a sign such as `*` or `<=`",
+            *(x for x in wanted if x in ("`)`", "`,`", _DESCRIPTIONS["_NEWLINE"])),
+        ]
     wanted.sort(key=lambda each: (each == _DESCRIPTIONS["_NEWLINE"], each[0] == "`", each))
     found = _DESCRIPTIONS["_NEWLINE"] if token.type in _ENDS else cite(token.text)
     message = f"expected {listed(wanted, most=12, last='or')}, found {found}"

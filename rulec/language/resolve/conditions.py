@@ -1,14 +1,16 @@
-"""From the syntax of a condition to a `Condition`, with every name and value resolved."""
+"""From the syntax of a condition to a `Condition`: the logic, and tests against constants."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any
 
 from rulec.language.resolve import literals
 from rulec.language.resolve.literals import Form, form_of, is_name, natural_kind, terms_of
-from rulec.language.resolve.scope import AXIS_ALIGNED, Entry, Scope
+from rulec.language.resolve.scope import UNDECLARED, Entry, Scope
 from rulec.language.syntax.mistakes import AlreadyReported, Mistake, Mistakes, cite
 from rulec.language.syntax.tokens import Token, Tree, span_of
+from rulec.spec.computed import Difference, Holds, IsEmpty
 from rulec.spec.conditions import (
     And,
     Compare,
@@ -23,7 +25,7 @@ from rulec.spec.conditions import (
     atoms,
 )
 from rulec.spec.printer import show_name, show_type
-from rulec.spec.types import Interval, Kind, Value
+from rulec.spec.types import Interval, Kind, Span, Value
 from rulec.support.limits import MAX_CONDITION_NESTING
 
 OPERATORS: dict[str, Operator] = {
@@ -38,7 +40,7 @@ OPERATORS: dict[str, Operator] = {
     "!=": "!=",
     "≠": "!=",
 }
-_MIRRORED: dict[Operator, Operator] = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+MIRRORED: dict[Operator, Operator] = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
 class ConditionReader:
@@ -65,7 +67,7 @@ class ConditionReader:
         except Mistake as mistake:
             self.mistakes.add(mistake)
         except AlreadyReported:
-            pass
+            self.mistakes.count += 1
         return Constant(True)
 
     def finish(self) -> None:
@@ -73,7 +75,7 @@ class ConditionReader:
         scope = self.scope
         for token in self._open_labels:
             if other := scope.entries.get(token.text):
-                type = other.variable.type
+                type = other.type
                 if type.is_label or not (scope.declared or type.kind is Kind.BOOLEAN):
                     self.mistakes.add(scope.two_variables(token, may_be_label=True))
 
@@ -103,7 +105,9 @@ class ConditionReader:
         names = list(dict.fromkeys(atom.name for atom in atoms(before)))
         if not names and self.mistakes.findings:
             raise AlreadyReported
-        if len(names) != 1:
+        if len(names) != 1 or isinstance(
+            getattr(names[0], "computation", None), Difference | Holds | IsEmpty
+        ):
             advice = "put brackets round it and its test, as in `a and (x <= 100 or missing)`"
             raise Mistake("syntax", word, "it is not clear what may be missing", advice)
         return IsMissing(names[0], False, span_of(word))
@@ -111,28 +115,30 @@ class ConditionReader:
     def _entry(self, name: Token, values: list[Token]) -> Entry:
         return self.scope.by_spelling.get(name.text) or self.scope.find(name, natural_kind(values))
 
+    def _mention(self, name: Token) -> str:
+        return self.scope.mention(name)
+
     def _comparison(self, tree: Tree) -> Condition:
         name, symbol, term = tree.children
-        operator, span = OPERATORS[symbol.text], span_of(name, term)
-        entry = self.scope.by_spelling.get(name.text)
-        # Most comparisons repeat a name and a number that have been read before.
-        if entry and entry.has_order and (value := entry.values.get(term.text)) is not None:
-            return Compare(entry.name, operator, value, span)
-        if not entry and self._is_mirrored(name, term):
-            name, term, operator = term, name, _MIRRORED.get(operator, operator)
+        return self._against_constant(name, OPERATORS[symbol.text], term, span_of(tree))
+
+    def _against_constant(self, name: Any, operator: Operator, term: Any, span: Span) -> Condition:
+        if name.text not in self.scope.by_spelling and self._is_mirrored(name, term):
+            name, term, operator = term, name, MIRRORED.get(operator, operator)
         if form_of(name.text) is form_of(term.text) is Form.NUMBER:
-            raise Mistake("syntax", tree, f"this compares two values, and no {self.scope.role}")
+            raise Mistake("syntax", span, f"this compares two values, and no {self.scope.role}")
         if term.text == "missing":
             test = f"{name.text} is {'not ' if operator == '!=' else ''}missing"
-            raise Mistake("syntax", tree, "`missing` is not a value to compare with", write=[test])
+            message = "`missing` is not a value to compare with"
+            raise Mistake("syntax", span, message, write=[test] if name.text else [])
         entry = self._entry(name, [term])
-        if operator in _MIRRORED:
-            self._need_order(entry, tree, [term])
+        if operator in MIRRORED:
+            self._need_order(entry, span, [term])
             if operator[0] == ("<" if term.text[0] not in "-−" else ">") and _is_infinite(
                 entry, term
             ):
                 return Within(entry.name, Interval(None, None, False, False), span=span)
-        elif entry.variable.type.kind is Kind.CATEGORY and not entry.labels:
+        elif entry.type.kind is Kind.CATEGORY and not entry.labels:
             self._open_labels.append(term)
         return Compare(entry.name, operator, self.scope.value(entry, term), span)
 
@@ -146,23 +152,23 @@ class ConditionReader:
         # In `"risk grade" = low`, the quotes are more likely meant for a name.
         return not is_name(left) and (entry is not None or form_of(left.text) is not Form.STRING)
 
-    def _need_order(self, entry: Entry, tree: Tree, terms: list[Token]) -> None:
+    def _need_order(self, entry: Entry, tree: Tree | Span, terms: list[Token]) -> None:
         if entry.has_order:
             return
-        name, type = show_name(entry.name), entry.variable.type
+        name, type = show_name(entry.name), entry.type
         if type.kind is Kind.BOOLEAN:
             advice = f"write {cite(name)} or {cite(f'not {name}')}"
         elif any(literals.text_of(term) in self.scope.entries for term in terms if is_name(term)):
-            raise Mistake("type", tree, f"this compares two {self.scope.role}s, but {AXIS_ALIGNED}")
-        elif tree.rule == "membership":
+            advice = "to compare two names, declare both as numbers, dates or `ordered {...}`"
+        elif isinstance(tree, Tree) and tree.rule == "membership":
             advice = "for a list of labels, use braces: `{a, b}`"
         else:
             advice = "labels have an order only if declared so: `ordered {low, medium, high}`"
             if not self.scope.declared and (word := next(filter(is_name, terms), None)):
-                message = f"{cite(word.text)} is not a number, and {AXIS_ALIGNED}"
+                message = f"{cite(word.text)} is not a number, and {UNDECLARED}"
                 raise Mistake("type", word, message, advice)
         message = f"the values of {cite(name)} have no order"
-        raise Mistake("type", tree, message, advice, see=self.scope.origin(entry))
+        raise Mistake("type", tree, message, advice, see=entry.origin())
 
     def _chain(self, tree: Tree) -> Condition:
         low, left, name, right, high = tree.children
@@ -172,10 +178,15 @@ class ConditionReader:
         elif not first[0] == second[0] == "<":
             both = f"{low.text} {left.text} {name.text} and {name.text} {right.text} {high.text}"
             message = "the two signs of a range must point the same way, as in `2 < x <= 8`"
-            raise Mistake("syntax", tree, message, write=[both] if is_name(name) else [])
+            raise Mistake(
+                "syntax",
+                tree,
+                message,
+                write=[both] if is_name(name) and low.text and high.text else [],
+            )
         entry = self.scope.by_spelling.get(name.text)
         if entry is None or not entry.has_order:
-            if not is_name(name):
+            if name.text and not is_name(name):
                 raise Mistake("syntax", tree, "the input belongs in the middle, as in `2 < x <= 8`")
             entry = self._entry(name, [low, high])
             self._need_order(entry, tree, [low, high])
@@ -186,9 +197,9 @@ class ConditionReader:
         name, brackets, negated = tree.children[0], tree.children[-1], len(tree.children) > 3
         terms = terms_of(brackets)
         if not terms:
-            return Member(self.scope.mention(name), (), negated, span_of(tree))
+            return Member(self._mention(name), (), negated, span_of(tree))
         entry = self._entry(name, terms)
-        if entry.variable.type.is_number:
+        if entry.type.is_number:
             literals.refuse_thousands(brackets)
         opening, closing = brackets.children[0].text, brackets.children[-1].text
         is_round = opening + closing == "()"
@@ -209,12 +220,13 @@ class ConditionReader:
                 "syntax",
                 tree,
                 f"{cite(f'({low.text}, {high.text})')} could be an interval or a pair of values",
-                write=[between, f"{name.text} {'not in' if negated else 'in'} {_as_set(terms)}"],
+                write=[between, f"{name.text} {'not in' if negated else 'in'} {_as_set(terms)}"]
+                * bool(name.text),
             )
         return Within(entry.name, interval, negated, span_of(tree))
 
     def _is_missing(self, tree: Tree) -> Condition:
-        name = self.scope.mention(tree.children[0])
+        name = self._mention(tree.children[0])
         return IsMissing(name, len(tree.children) > 3, span_of(tree))
 
     def _flag(self, tree: Tree) -> Condition:
@@ -227,7 +239,7 @@ class ConditionReader:
         if not is_name(term):
             message = f"{cite(term.text)} is a value, not a condition"
             raise Mistake("syntax", term, message, f"compare an {self.scope.role} with it")
-        is_new = literals.text_of(term) not in self.scope.entries
+        is_new = not self.scope.defines(term)
         if is_new and term.text in ("True", "False", "TRUE", "FALSE"):
             message = "`true` and `false` are written in lower case"
             raise Mistake("syntax", term, message, write=[term.text.lower()])
@@ -235,13 +247,13 @@ class ConditionReader:
             message = f"{cite(term.text)} is a label, not a condition"
             raise Mistake("type", term, message, write=[f"{show_name(owner.name)} = {term.text}"])
         entry = self.scope.find(term, Kind.BOOLEAN)
-        if entry.variable.type.kind is not Kind.BOOLEAN:
+        if entry.type.kind is not Kind.BOOLEAN:
             raise Mistake(
                 "type",
                 term,
-                f"{cite(term.text)} is {cite(show_type(entry.variable.type))}, not `boolean`",
+                f"{cite(term.text)} is {cite(show_type(entry.type))}, not `boolean`",
                 "only a boolean is a condition by itself; compare this with a value",
-                see=self.scope.origin(entry),
+                see=entry.origin(),
             )
         return Compare(entry.name, "=", True, span_of(term))
 

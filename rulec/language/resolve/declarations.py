@@ -1,4 +1,4 @@
-"""The type in an `input` or `output` line."""
+"""The type in an `input`, `output` or `let` line."""
 
 from __future__ import annotations
 
@@ -8,8 +8,9 @@ from dataclasses import replace
 from rulec.language.resolve import literals
 from rulec.language.resolve.conditions import interval_between
 from rulec.language.resolve.literals import Form, form_of, terms_of, text_of
+from rulec.language.resolve.lookalikes import constant
 from rulec.language.resolve.scope import Entry, Scope
-from rulec.language.syntax.mistakes import Mistake, cite
+from rulec.language.syntax.mistakes import Mistake, Mistakes, cite
 from rulec.language.syntax.tokens import Token, Tree
 from rulec.spec.printer import quoted, show_type
 from rulec.spec.types import Interval, Kind, Type, Variable
@@ -32,12 +33,16 @@ _SYNONYMS = {
 }
 
 
-def declared_type(declaration: Tree, name: str, scope: Scope) -> Type:
+def declared_type(declaration: Tree, name: str, scope: Scope, mistakes: Mistakes) -> Type:
     parts = declaration.parts()
     base: Tree = declaration.children[3]
     type = _label_type(base) if base.rule == "label_type" else _named_type(base)
     if rounding := parts.get("rounding"):
-        if type.kind not in (Kind.INTEGER, Kind.DECIMAL):
+        if type.kind is Kind.DATE:
+            if rounding.children[-1].text != "down":
+                message = "a time is rounded only down, to its day"
+                raise Mistake("type", rounding, message, write=["rounded down"])
+        elif type.kind not in (Kind.INTEGER, Kind.DECIMAL):
             advice = "say what to round to: `integer rounded` or `decimal(2) rounded`"
             raise Mistake(
                 "type", rounding, "only `integer` and `decimal(n)` can be rounded", advice
@@ -45,7 +50,7 @@ def declared_type(declaration: Tree, name: str, scope: Scope) -> Type:
         direction = rounding.children[-1].text
         type = replace(type, rounding="nearest" if direction == "rounded" else direction)
     if bounds := parts.get("bounds"):
-        type = replace(type, bounds=_bounds(bounds, Entry(Variable(name, type)), scope))
+        type = replace(type, bounds=_bounds(bounds, Entry(Variable(name, type)), scope, mistakes))
         if _is_empty(type):
             raise Mistake("type", bounds, f"no value is {cite(show_type(type))}")
     return replace(type, missing="or_missing" in parts)
@@ -96,13 +101,13 @@ def _label_type(tree: Tree) -> Type:
     return Type(Kind.ORDERED if len(tree.children) > 1 else Kind.LABELS, labels=tuple(labels))
 
 
-def _bounds(bounds: Tree, entry: Entry, scope: Scope) -> Interval:
+def _bounds(bounds: Tree, entry: Entry, scope: Scope, mistakes: Mistakes) -> Interval:
     type, brackets = entry.variable.type, bounds.children[1]
     if not (type.is_number or type.kind is Kind.DATE):
         advice = "a list of labels is a type by itself: `{a, b}`"
         raise Mistake("type", bounds, "only numbers and dates have a range", advice)
     literals.refuse_thousands(brackets)
-    terms = terms_of(brackets)
+    terms = [constant(each, mistakes) for each in terms_of(brackets)]
     if brackets.rule == "set" or len(terms) != 2:
         advice = (
             f"write `[low, high]`; to allow only some values, add `assume {entry.name} in {{...}}`"

@@ -2,51 +2,26 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from itertools import islice
 
+from rulec.language.resolve.formulas import FormulaReader, ungrouped
 from rulec.language.resolve.literals import is_name, name_of, natural_kind, number_of, text_of
+from rulec.language.resolve.lookalikes import constant
 from rulec.language.resolve.scope import Entry, Scope
 from rulec.language.syntax.mistakes import AlreadyReported, Mistake, Mistakes, cite
-from rulec.language.syntax.tokens import Token, Tree, span_of
-from rulec.spec.model import DEFAULT_OUTPUT, Leaf, Stats
+from rulec.language.syntax.tokens import Part, Token, Tree, span_of
+from rulec.spec.model import Leaf, Stats
 from rulec.spec.printer import show_name
 from rulec.spec.shares import Counts, as_counts, classes_of
-from rulec.spec.types import Kind, Type, Value, Variable
+from rulec.spec.types import Value
 from rulec.support.prose import listed
 
-_CODE = re.compile("0[0-9]+")  # as a number, `-> 007` would lose its zeros
+Reading = Callable[[Entry, Part], Value | None]
 
 
-def infer_outputs(leaves: Iterable[Tree], outputs: Scope) -> None:
-    """Give a spec that declares no output those that its leaves use."""
-    named: dict[str, list[Token]] = {}
-    bare: list[Token] = []
-    for leaf in leaves:
-        first, *_ = children = leaf.children[1].children
-        if isinstance(first, Token):
-            bare.append(first)
-        else:
-            for name, _, term in (assignment.children for assignment in children[::2]):
-                if is_name(name):
-                    named.setdefault(text_of(name), []).append(term)
-    if not named and bare:
-        named[DEFAULT_OUTPUT] = []
-    if len(named) > 1:
-        bare = [term for term in bare if term.text == "missing"][:1]
-    for name, terms in named.items():
-        terms += bare
-        missing = any(term.text == "missing" for term in terms)
-        has_codes = any(_CODE.fullmatch(term.text) for term in terms)
-        kind = Kind.CATEGORY if has_codes else natural_kind(terms) or Kind.CATEGORY
-        type = Type(kind, missing=missing)
-        outputs.add(Variable(name, type, span_of(terms[0])))
-    outputs.closed = True
-
-
-def assigned(assignments: list[Tree]) -> Iterable[tuple[Token, Token]]:
+def assigned(assignments: list[Tree]) -> Iterable[tuple[Token, Part]]:
     """The names and terms of `a = 1, b = 2`, in which no name may stand twice."""
     seen: dict[str, Token] = {}
     for assignment in assignments[::2]:
@@ -62,8 +37,9 @@ def _claim(seen: dict[str, Token], key: str, token: Token) -> None:
 
 
 class LeafReader:
-    def __init__(self, outputs: Scope, mistakes: Mistakes) -> None:
+    def __init__(self, outputs: Scope, formulas: FormulaReader, mistakes: Mistakes) -> None:
         self.outputs = outputs
+        self.formulas = formulas
         self.mistakes = mistakes
         self._names: dict[str, Token] = {}
         self._unnamed: dict[int, Tree] = {}  # by position in the file
@@ -104,7 +80,7 @@ class LeafReader:
         return name
 
     def _values(self, outcome: Tree) -> tuple[Value | None, ...]:
-        given = self.outcome(outcome)
+        given = outcome_of(outcome, self.outputs, self.mistakes, self._value)
         entries = self.outputs.entries
         if len(given) < len(entries):
             absent = [cite(show_name(name)) for name in entries if name not in given]
@@ -114,21 +90,32 @@ class LeafReader:
             )
         return tuple([given[name] for name in entries])
 
-    def outcome(self, outcome: Tree) -> dict[str, Value | None]:
-        """The values after an arrow, by output."""
-        outputs, first = self.outputs, outcome.children[0]
-        if isinstance(first, Tree):
-            return read_row(outcome.children, outputs, self.mistakes)
-        if outputs.faulty or not outputs.entries:
-            raise AlreadyReported
-        if len(outputs.entries) == 1:
-            (entry,) = outputs.entries.values()
-            return {entry.name: outputs.member(entry, first)}
-        if first.text == "missing":
-            return dict.fromkeys(outputs.entries)
-        pattern = ", ".join(f"{show_name(name)} = ..." for name in islice(outputs.entries, 6))
-        message = "there are several outputs, so each value needs its name"
-        raise Mistake("type", first, message, f"write {cite(pattern)}")
+    def _value(self, entry: Entry, term: Part) -> Value | None:
+        inner = ungrouped(term)
+        if isinstance(inner, Token) and not (is_name(inner) and self._is_a_name(entry, term)):
+            return self.outputs.member(entry, inner)
+        return self.formulas.in_place(self.formulas.value(term, entry), term)
+
+    def _is_a_name(self, entry: Entry, term: Part) -> bool:
+        """Whether a word stands for the value of an input or a step, rather than for itself."""
+        names = self.formulas.scope
+        if isinstance(term, Tree):
+            return True
+        if not names.declared or term.text in entry.labels:
+            return False
+        name = text_of(term)
+        if not entry.type.is_label:
+            return names.defines(term) or bool(
+                names.has_steps and names.closest(name, names.entries)
+            )
+        if term.text[0] == "`" or not names.defines(term):
+            return names.defines(term)
+        if not entry.labels and entry.role != "step":
+            return False
+        if known := names.entries.get(name):
+            return known.type.is_label
+        step = names.pending.get(name)
+        return bool(entry.labels or (step and step.is_block and name not in names.current))
 
     def _statistics(self, tree: Tree) -> Stats:
         numbers: dict[str, Decimal] = {}
@@ -167,7 +154,7 @@ class LeafReader:
             advice = "for weights, write `counts = {yes: 4.5, no: 2}`"
             raise Mistake("type", size, "shares are of a whole number of rows", advice)
         given = self._amounts((each.children[2], each.children[0]) for each in shares)
-        counts = as_counts(given, int(total), classes_of(self._counted().variable.type))
+        counts = as_counts(given, int(total), classes_of(self._counted().type))
         if (rows := sum(int(each) for _, each in counts)) != total:
             advice = "name every class, and give enough digits to tell the rows of each"
             raise Mistake("type", place, f"these shares make {rows:,} rows, not {total:,}", advice)
@@ -197,15 +184,45 @@ def _amount(token: Token) -> Decimal:
     return number
 
 
-def read_row(assignments: list[Tree], scope: Scope, mistakes: Mistakes) -> dict[str, Value | None]:
+def outcome_of(
+    outcome: Tree, outputs: Scope, mistakes: Mistakes, read: Reading | None = None
+) -> dict[str, Value | None]:
+    """The values after an arrow, by output. Without `read` they are constants."""
+    first = outcome.children[0]
+    if first.rule == "assignment":
+        return read_row(assigned(outcome.children), outputs, mistakes, read)
+    if outputs.faulty or not outputs.entries:
+        raise AlreadyReported
+    if len(outputs.entries) == 1:
+        (entry,) = outputs.entries.values()
+        value = read(entry, first) if read else outputs.member(entry, constant(first, mistakes))
+        return {entry.name: value}
+    if first.text == "missing":
+        return dict.fromkeys(outputs.entries)
+    pattern = ", ".join(f"{show_name(name)} = ..." for name in islice(outputs.entries, 6))
+    message = "there are several outputs, so each value needs its name"
+    raise Mistake("type", first, message, f"write {cite(pattern)}")
+
+
+def read_row(
+    pairs: Iterable[tuple[Token, Part]],
+    scope: Scope,
+    mistakes: Mistakes,
+    read: Reading | None = None,
+) -> dict[str, Value | None]:
     """The values of `a = 1, b = x`, by name. Every fault among them is reported."""
     row: dict[str, Value | None] = {}
     given = 0
-    for name, term in assigned(assignments):
+    for name, part in pairs:
         given += 1
         with mistakes:
-            entry = scope.by_spelling.get(name.text) or scope.find(name, natural_kind([term]))
-            row[entry.name] = scope.member(entry, term)
+            if read:
+                entry = scope.by_spelling.get(name.text) or scope.find(name, None)
+                row[entry.name] = read(entry, part)
+            else:
+                term = constant(part, mistakes)
+                entry = scope.by_spelling.get(name.text) or scope.find(name, natural_kind([term]))
+                row[entry.name] = scope.member(entry, term)
     if len(row) < given:
         raise AlreadyReported
     return row

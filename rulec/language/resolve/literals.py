@@ -9,9 +9,10 @@ from decimal import Decimal
 from enum import Enum
 from fractions import Fraction
 from itertools import pairwise
+from typing import Any
 
 from rulec.language.syntax.mistakes import Mistake, cite
-from rulec.language.syntax.tokens import Token, Tree, span_of
+from rulec.language.syntax.tokens import Part, Token, Tree, span_of
 from rulec.spec.printer import ESCAPES, quoted
 from rulec.spec.types import Kind, Type, Value
 from rulec.support.limits import MAX_DIGITS
@@ -32,9 +33,10 @@ class Form(Enum):
     DATE = "a date"
     TRUTH = "true or false"
     MISSING = "missing"
+    FORMULA = "a formula"
 
 
-_FORMS = {"true": Form.TRUTH, "false": Form.TRUTH, "missing": Form.MISSING} | {
+_FORMS = {"true": Form.TRUTH, "false": Form.TRUTH, "missing": Form.MISSING, "": Form.FORMULA} | {
     sign + word: Form.INFINITY for sign in ("", "+", "-", "−") for word in ("inf", "∞")
 }
 _OPENINGS = {'"': Form.STRING, "`": Form.BACKTICKED} | dict.fromkeys("0123456789+-−.", Form.NUMBER)
@@ -51,7 +53,7 @@ def form_of(text: str) -> Form:
     return Form.DATE if is_date else form
 
 
-def is_name(token: Token) -> bool:
+def is_name(token: Part) -> bool:
     return form_of(token.text) in (Form.WORD, Form.BACKTICKED)
 
 
@@ -137,10 +139,9 @@ def natural_value(token: Token) -> Value:
     return token.text == "true" if form is Form.TRUTH else text_of(token)
 
 
-def terms_of(brackets: Tree) -> list[Token]:
-    """The terms of a set or an interval."""
-    terms: list[Token] = brackets.children[1:-1:2]
-    return terms
+def terms_of(brackets: Tree, opening: int = 0) -> list[Any]:
+    """The terms of a set, or the terms and formulas of an interval or a call."""
+    return brackets.children[opening + 1 : -1 : 2]
 
 
 def refuse_thousands(brackets: Tree) -> None:
@@ -149,7 +150,7 @@ def refuse_thousands(brackets: Tree) -> None:
     tight = [
         (left, right)
         for left, right in pairwise(terms)
-        if (right.line, right.column) == (left.line, left.end + 1)
+        if left.text and right.text and (right.line, right.column) == (left.line, left.end + 1)
     ]
     is_interval = brackets.children[0].text == "[" or brackets.children[-1].text == "]"
     suspect = len(tight) < len(terms) - 1 or (is_interval and len(terms) > 2)

@@ -1,131 +1,118 @@
-"""From a syntax tree to a Spec: declarations first, then branches and claims in file order."""
+"""From a syntax tree to a Spec: declarations first, then steps and claims in file order.
+
+A file that needs nothing beyond one tree is a Decision, and any other is a Policy.
+"""
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import TypeVar
+from typing import Any
 
-from rulec.language.resolve.conditions import ConditionReader
+from rulec.language.resolve.blocks import BRANCH_RULES, leaves_in
+from rulec.language.resolve.claims import CLAIM_RULES, ClaimReader
+from rulec.language.resolve.comments import Comments
+from rulec.language.resolve.computing import ComputingReader
 from rulec.language.resolve.declarations import declared_type
-from rulec.language.resolve.leaves import LeafReader, assigned, infer_outputs, read_row
+from rulec.language.resolve.leaves import assigned
 from rulec.language.resolve.literals import name_of, natural_value, text_of
-from rulec.language.resolve.scope import Scope
+from rulec.language.resolve.lookalikes import constant
+from rulec.language.resolve.order import Pending
+from rulec.language.resolve.outcomes import terms_by_output, undeclared
+from rulec.language.resolve.scope import UNDECLARED, Scope
+from rulec.language.resolve.steps import StepReader, Written
 from rulec.language.syntax.mistakes import Mistake, Mistakes, cite
 from rulec.language.syntax.reading import Syntax
-from rulec.language.syntax.tokens import Token, Tree, span_of, statements
-from rulec.spec.model import (
-    ROOT,
-    Assume,
-    CatchAll,
-    Claim,
-    Decision,
-    Example,
-    Keyword,
-    Learned,
-    Monotone,
-    Node,
-    Require,
-    Statement,
-)
-from rulec.spec.types import Kind, Span, Variable
-from rulec.support.limits import MAX_BRANCHES
+from rulec.language.syntax.tokens import Part, Tree, span_of
+from rulec.spec.model import Assume, CatchAll, Claim, Decision, Learned, Spec
+from rulec.spec.printer import show_name
+from rulec.spec.steps import Policy, Step, outputs_of
+from rulec.spec.types import Span, Variable
+from rulec.support.limits import MAX_STEPS
 
-_BRANCH_RULES = ("rule", "opener", "leaf")
-_KEYWORDS = {keyword.value: keyword for keyword in Keyword}
-# What may come next in a block, after each keyword; None is the start of the block.
-_FOLLOWERS = {
-    None: ("when", "if", "->"),
-    "when": ("when", "else"),
-    "if": ("elif", "else"),
-    "elif": ("elif", "else"),
-}
-Commented = TypeVar("Commented", bound=Statement)
+_START = Span(1, 1, 1, 1)
 
 
-def resolve(syntax: Syntax, mistakes: Mistakes) -> Decision:
+def resolve(syntax: Syntax, mistakes: Mistakes) -> Spec:
     return _Resolver(syntax, mistakes).spec()
 
 
 class _Resolver:
     def __init__(self, syntax: Syntax, mistakes: Mistakes) -> None:
-        self.statements = list(statements(syntax.root))
-        self.remarks = {
-            line: token.text[1:].removeprefix(" ") for line, token in syntax.comments.items()
-        }
-        self.comments: dict[int, tuple[str, tuple[str, ...]]] = {}
         self.mistakes = mistakes
+        self.comments = Comments(syntax)
         self.inputs, self.outputs = Scope("input"), Scope("output")
-        self.conditions = ConditionReader(self.inputs, mistakes)
-        self.promises = ConditionReader(self.outputs, mistakes)
-        self.leaves = LeafReader(self.outputs, mistakes)
-        self.learned: Learned | None = None
         self.declared_missing: set[str] = set()
+        self.written: list[Written] = []
+        self.tree = Tree("block", [])  # the branches at the margin
+        self.others: list[Tree] = []
+        self._sort(syntax.root.children)
+        self.has_steps = any(each.head for each in self.written)
 
-    def spec(self) -> Decision:
-        header = self._header()
-        footer = self._attach_comments()
-        others = [tree for _, tree in self.statements if tree.rule not in _BRANCH_RULES]
-        catch_alls = [tree for tree in others if tree.rule == "catch_all"]
-        self.inputs.takes_blanks = bool(catch_alls)
-        for tree in others:
-            if tree.rule == "declaration":
-                with self.mistakes:
-                    self._declare(tree)
-        if not self.outputs.declared:
-            leaves = (_leaf_of(tree) for _, tree in self.statements)
-            infer_outputs(filter(None, leaves), self.outputs)
-        self.inputs.other_names, self.outputs.other_names = (
-            self.outputs.entries,
-            self.inputs.entries,
-        )
-        nodes = self._nodes()
-        assumptions, claims = self._claims(others)
-        catch_all = self._catch_all(catch_alls)
-        for reader in (self.conditions, self.promises, self.leaves):
-            reader.finish()
-        self.mistakes.raise_any()
-        return Decision(
-            self.inputs.variables() if self.inputs.declared else self.inputs.in_natural_order(),
-            self.outputs.variables(),
-            nodes,
-            assumptions=assumptions,
-            claims=claims,
-            learned=self.learned,
-            catch_all=catch_all,
-            inputs_declared=self.inputs.declared,
-            outputs_declared=self.outputs.declared,
-            header=header,
-            footer=footer,
-        )
+    def _sort(self, statements: list[Tree]) -> None:
+        for tree in statements:
+            if tree.rule in ("step", "step_opener"):
+                self.written.append(Written(tree, None))
+            elif tree.rule == "block" and self.written[-1].head:
+                self.written[-1] = self.written[-1]._replace(block=tree)
+            elif tree.rule == "block" or tree.rule in BRANCH_RULES:
+                if not self.tree.children:
+                    self.written.append(Written(None, self.tree))
+                elif head := self.written[-1].head:
+                    message = "this step stands in the middle of the top-level tree"
+                    advice = (
+                        "move it above the tree; if the branches below are its own, indent them"
+                    )
+                    self.mistakes.stop(Mistake("syntax", head, message, advice))
+                self.tree.children.append(tree)
+            else:
+                self.others.append(tree)
+        if len(self.written) > MAX_STEPS:
+            place = self.written[MAX_STEPS].head or _START
+            self.mistakes.stop(Mistake("syntax", place, f"there are more than {MAX_STEPS:,} steps"))
 
-    def _header(self) -> tuple[str, ...]:
-        """The comment that opens the file, up to the first blank line or statement."""
-        line, header = min(self.remarks, default=0), []
-        stop = span_of(self.statements[0][1]).line if self.statements else 0
-        while line < stop and line in self.remarks:
-            header.append(self.remarks.pop(line))
-            line += 1
-        return tuple(header)
+    def _of(self, *rules: str) -> list[Tree]:
+        return [tree for tree in self.others if tree.rule in rules]
 
-    def _attach_comments(self) -> tuple[str, ...]:
-        """Give each comment to the statement beside or below it, and return those left over."""
-        done = 0
-        for _, tree in self.statements if self.remarks else ():
-            first, _, last, _ = span_of(tree)
-            beside, above = self._remarks(first, last), self._remarks(done + 1, first - 1)
-            self.comments[first] = " ".join(beside), above
-            done = last
-        return self._remarks(done + 1, max(self.remarks, default=0))
-
-    def _comments(self, span: Span) -> tuple[str, tuple[str, ...]]:
-        return self.comments.get(span.line, ("", ()))
-
-    def _commented(self, statement: Commented, span: Span) -> Commented:
-        comment, above = self._comments(span)
-        return replace(statement, comment=comment, comments_above=above)
-
-    def _remarks(self, first: int, last: int) -> tuple[str, ...]:
-        return tuple(self.remarks[line] for line in range(first, last + 1) if line in self.remarks)
+    def spec(self) -> Spec:
+        inputs, mistakes = self.inputs, self.mistakes
+        inputs.takes_blanks = bool(self._of("catch_all"))
+        inputs.declared = inputs.closed = self.has_steps
+        for tree in self._of("declaration"):
+            with mistakes:
+                self._declare(tree)
+        names = Scope.joined(inputs, has_steps=True) if self.has_steps else inputs
+        reader = StepReader(names, self.comments, mistakes)
+        steps = self._steps(reader)
+        if self.has_steps:
+            inputs.other_names, inputs.other_role = names.entries, "a step"
+            known = (names.entries.get(each.name) for each in outputs_of(steps))
+            self.outputs, tree_outputs = Scope.of("output", filter(None, known)), self.outputs
+            self.outputs.faulty = {*names.entries, *names.faulty} if mistakes.count else set()
+            claims = ClaimReader(inputs, self.outputs, names, mistakes)
+        else:
+            tree_outputs = self.outputs
+            is_clear = inputs.declared and inputs.entries.keys().isdisjoint(self.outputs.entries)
+            both = Scope.joined(inputs, self.outputs) if is_clear else None
+            claims = ClaimReader(inputs, self.outputs, both, mistakes)
+        assumptions, stated = self._claims(claims)
+        reader.conditions.finish()
+        needs_steps = inputs.computed_at or self.outputs.computed_at or claims.needs_steps
+        if needs_steps and not self.has_steps:
+            self._need_distinct_names(needs_steps)
+        shared: dict[str, Any] = {
+            "assumptions": assumptions,
+            "claims": stated,
+            "learned": self._learned(),
+            "catch_all": self._catch_all(),
+            "inputs_declared": inputs.declared,
+            "outputs_declared": tree_outputs.declared or not self.tree.children,
+            "header": self.comments.header,
+            "footer": self.comments.footer,
+        }
+        mistakes.raise_any()
+        variables = inputs.variables() if inputs.declared else inputs.in_natural_order()
+        if self.has_steps or needs_steps:
+            return Policy(variables, outputs_of(steps), steps, **shared)
+        return Decision(variables, steps[0].variables, steps[0].trees[0], **shared)
 
     def _declare(self, tree: Tree) -> None:
         role, token, *_ = tree.children
@@ -136,161 +123,134 @@ class _Resolver:
             message = f"the {role.text} {cite(token.text)} is declared twice"
             raise Mistake("type", token, message, see=(first.variable.span or span, "first here"))
         scope.faulty.add(name)  # until its type has been read
-        type = declared_type(tree, name_of(token), scope)
-        scope.add(Variable(name, type, span, *self._comments(span)))
+        type = declared_type(tree, name_of(token), scope, self.mistakes)
+        scope.add(Variable(name, type, span, *self.comments.at(span)))
         scope.faulty.remove(name)
         if type.missing and scope is self.inputs:
             self.declared_missing.add(name)
 
-    def _catch_all(self, trees: list[Tree]) -> CatchAll | None:
-        if not trees:
-            return None
-        for again in trees[1:]:
-            see = trees[0], "first here"
-            self.mistakes.add(Mistake("syntax", again, "this is said twice", see=see))
-        span = span_of(trees[0])
-        return self._commented(CatchAll(frozenset(self.declared_missing), span), span)
+    def _steps(self, reader: StepReader) -> tuple[Step, ...]:
+        names, outputs = reader.names, self.outputs
+        terms = {} if outputs.declared else terms_by_output(leaves_in(self.tree))
+        self.inputs.other_names, outputs.other_names = outputs.entries, self.inputs.entries
+        defined = self._announce(names, terms)
+        self._need_results()
+        steps: list[Step] = []
+        for (head, block), own in zip(self.written, defined, strict=True):
+            names.current = own
+            if head is None:
+                assert block
+                for name, given in terms.items():
+                    outputs.entries[name] = undeclared(name, given, reader.formulas)
+                outputs.closed = True
+                with self.mistakes:
+                    steps.append(reader.tree(block, outputs))
+                for name in own:
+                    if name in outputs.entries:
+                        reader.define(outputs.entries[name])
+            elif own:
+                with self.mistakes:
+                    steps.append(reader.step(head, block))
+            for name in own:
+                del names.pending[name]
+                if name not in names.entries:
+                    names.faulty.add(name)
+        return tuple(steps)
 
-    def _nodes(self) -> tuple[Node, ...]:
-        nodes: list[Node] = []
-        parents = [ROOT]  # of the blocks that are open, by depth
-        latest: list[Token | None] = [None]  # the last keyword in each of them
-        for depth, tree in self.statements:
-            if tree.rule not in _BRANCH_RULES:
-                continue
-            span = span_of(tree)
-            del parents[depth + 1 :], latest[depth + 1 :]
-            word, before = tree.children[0], latest[depth]
-            if word.text not in _FOLLOWERS.get(before.text if before else None, ()):
-                self.mistakes.add(_out_of_order(word, before))
-            latest[depth] = word
-            leaf_syntax = _leaf_of(tree)
-            has_condition = tree.rule != "leaf" and word.text != "else"
-            node = Node(
-                parents[depth],
-                _KEYWORDS[word.text],
-                self.conditions.read(tree.children[1]) if has_condition else None,
-                self.leaves.read(leaf_syntax) if leaf_syntax else None,
-                span,
-                *self._comments(span),
+    def _announce(self, names: Scope, terms: dict[str, list[Part]]) -> list[list[str]]:
+        """The names that each step defines. All are pending until they have been read."""
+        defined: list[list[str]] = [[] for _ in self.written]
+        if not self.has_steps:
+            return defined
+        names.faulty |= self.outputs.faulty
+        for (head, block), own in zip(self.written, defined, strict=True):
+            if head:
+                places = {text_of(head.children[1]): span_of(head.children[1])}
+            else:
+                places = {name: span_of(given[0]) for name, given in terms.items()}
+                places |= {x.name: x.span or _START for x in self.outputs.variables()}
+            for name, place in places.items():
+                entry, step = names.entries.get(name), names.pending.get(name)
+                if first := (entry and entry.variable.span) or (step and step.place):
+                    message = f"there is already {'an input' if entry else 'a step'} named"
+                    advice = "a name has one value throughout, so choose another"
+                    message = f"{message} {cite(show_name(name))}"
+                    self.mistakes.add(Mistake("type", place, message, advice, see=(first, "here")))
+                else:
+                    body = block or (head and head.children[-1])
+                    assert body
+                    names.pending[name] = Pending(place, [body], block is not None)
+                    own.append(name)
+        return defined
+
+    def _need_results(self) -> None:
+        if self.tree.children:
+            return
+        heads = [each.head for each in self.written if each.head]
+        if not heads:
+            advice = "a spec needs at least one, such as `when age < 18 -> minor`"
+            self.mistakes.add(Mistake("syntax", _START, "there are no branches here", advice))
+        elif self.outputs.declared:
+            for each in self.outputs.entries.values():
+                advice = "put `=` and its definition after the type, on this line"
+                place = each.variable.span or _START
+                self.mistakes.add(Mistake("type", place, f"nothing defines {each.cited}", advice))
+        elif all(head.children[0].text == "let" for head in heads):
+            advice = "write `output` in place of `let` for each result"
+            word = heads[-1].children[0]
+            self.mistakes.add(
+                Mistake("type", word, "no step is an output", advice, write=["output"])
             )
-            if tree.rule == "leaf" and depth:
-                nodes[node.parent] = _ending_in(nodes[node.parent], node)
-                continue
-            if not leaf_syntax:
-                parents.append(len(nodes))
-                latest.append(None)
-            nodes.append(node)
-        if not 0 < len(nodes) <= MAX_BRANCHES:
-            self.mistakes.add(_wrong_size(nodes))
-        return tuple(nodes)
 
-    def _claims(self, trees: list[Tree]) -> tuple[tuple[Assume, ...], tuple[Claim, ...]]:
+    def _need_distinct_names(self, place: Part | Span) -> None:
+        """What a lone tree must meet to be a Policy."""
+        if not self.inputs.declared:
+            advice = "declare each input above, as in `input age: integer`"
+            self.mistakes.add(Mistake("type", place, UNDECLARED, advice))
+        for name, entry in self.outputs.entries.items():
+            if name in self.inputs.entries:
+                message = f"{entry.cited} is both an input and an output"
+                see = place, "with this in the file, each needs its own name"
+                self.mistakes.add(Mistake("type", entry.variable.span or _START, message, see=see))
+
+    def _claims(self, reader: ClaimReader) -> tuple[tuple[Assume, ...], tuple[Claim, ...]]:
         assumptions: list[Assume] = []
         claims: list[Claim] = []
-        for tree in trees:
+        conditions = ComputingReader(self.inputs, self.mistakes)
+        for tree in self._of("assume", *CLAIM_RULES):
             with self.mistakes:
-                children, span = tree.children, span_of(tree)
+                span = span_of(tree)
                 if tree.rule == "assume":
-                    assumption = Assume(self.conditions.read(children[1]), span)
-                    assumptions.append(self._commented(assumption, span))
-                elif tree.rule == "require":
-                    condition = self.conditions.read(children[1])
-                    promise = self.promises.read(children[3])
-                    claims.append(self._commented(Require(condition, promise, span), span))
-                elif tree.rule == "example":
-                    claims.append(self._commented(self._example(tree), span))
-                elif tree.rule == "monotone":
-                    claims.append(self._commented(self._monotone(tree), span))
-                elif tree.rule == "learned":
-                    self._read_learned(tree)
+                    assumption = Assume(conditions.read(tree.children[1]), span)
+                    assumptions.append(self.comments.on(assumption, span))
+                else:
+                    claims.append(self.comments.on(reader.read(tree), span))
+        conditions.finish()
+        reader.finish()
         return tuple(assumptions), tuple(claims)
 
-    def _example(self, tree: Tree) -> Example:
-        row = {}
-        with self.mistakes:
-            row = read_row(tree.children[1:-2], self.inputs, self.mistakes)
-        outcome = self.leaves.outcome(tree.children[-1])
-        return Example(tuple(row.items()), tuple(outcome.items()), span_of(tree))
+    def _only(self, rule: str, complaint: str) -> Tree | None:
+        found = self._of(rule)
+        for again in found[1:]:
+            see = found[0], "the first"
+            self.mistakes.add(Mistake("syntax", again.children[0], complaint, see=see))
+        return found[0] if found else None
 
-    def _monotone(self, tree: Tree) -> Monotone:
-        _, output, direction, _, input, *where = tree.children
-        condition = self.conditions.read(where[1]) if where else None
-        for scope, token in ((self.outputs, output), (self.inputs, input)):
+    def _catch_all(self) -> CatchAll | None:
+        if tree := self._only("catch_all", "this is said twice"):
+            span = span_of(tree)
+            return self.comments.on(CatchAll(frozenset(self.declared_missing), span), span)
+        return None
+
+    def _learned(self) -> Learned | None:
+        if tree := self._only("learned", "a spec has only one `learned` line"):
             with self.mistakes:
-                entry = scope.find(token, Kind.REAL)
-                if entry.variable.type.kind in (Kind.LABELS, Kind.CATEGORY):
-                    raise Mistake(
-                        "type",
-                        token,
-                        f"the values of {cite(token.text)} have no order",
-                        "declare its labels from lowest to highest: `ordered {low, medium, high}`",
-                        see=scope.origin(entry),
-                    )
-        increasing = direction.text == "increasing"
-        return Monotone(text_of(output), text_of(input), increasing, condition, span_of(tree))
-
-    def _read_learned(self, tree: Tree) -> None:
-        if self.learned and self.learned.span:
-            see = self.learned.span, "the first"
-            raise Mistake("syntax", tree.children[0], "a spec has only one `learned` line", see=see)
-        terms = {text_of(name): term for name, term in assigned(tree.children[1:])}
-        splits = terms.pop("splits", None)
-        options = tuple((name, natural_value(term)) for name, term in terms.items())
-        learned = Learned(options, text_of(splits) if splits else None, span_of(tree))
-        self.learned = self._commented(learned, span_of(tree))
-
-
-def _leaf_of(statement: Tree) -> Tree | None:
-    if statement.rule == "rule":
-        leaf: Tree = statement.children[-1]
-        return leaf
-    return statement if statement.rule == "leaf" else None
-
-
-def _ending_in(branch: Node, lone_leaf: Node) -> Node:
-    """A branch whose block is a single `-> outcome`, as one node."""
-    assert branch.span and lone_leaf.span
-    return replace(
-        branch,
-        leaf=lone_leaf.leaf,
-        span=Span(*branch.span[:2], *lone_leaf.span[2:]),
-        comment=f"{branch.comment} {lone_leaf.comment}".strip(),
-        comments_above=branch.comments_above + lone_leaf.comments_above,
-    )
-
-
-def _wrong_size(nodes: list[Node]) -> Mistake:
-    start = Span(1, 1, 1, 1)
-    if nodes:
-        return Mistake("syntax", start, f"there are more than {MAX_BRANCHES:,} branches")
-    advice = "a spec needs at least one, such as `when age < 18 -> minor`"
-    return Mistake("syntax", start, "there are no branches here", advice)
-
-
-def _out_of_order(word: Token, before: Token | None) -> Mistake:
-    """Why a branch cannot follow the one before it in its block."""
-    if before is None:
-        opener = "`if`" if word.text == "elif" else "`if` or `when`"
-        advice = "start the block with `if`, or line this up with the branch that it continues"
-        return Mistake("syntax", word, f"this `{word.text}` has no {opener} before it", advice)
-    write = []
-    if before.text in ("else", "->"):
-        message = f"nothing can follow {'`else`' if before.text == 'else' else 'a bare outcome'}"
-        message, label = f"{message} in its block", "this takes everything that is left"
-        advice = "move this branch above it, or change its indentation"
-    elif word.text == "->":
-        message, label = "a bare outcome cannot share a block with branches", "the block has this"
-        advice, write = "for everything that is left, write `else ->`", ["else ->"]
-    elif word.text == "if" and before.text != "when":
-        message, label = "a block has only one `if`", "the block is already under way"
-        advice = "write `elif` if the first match wins, or `when` throughout if no two overlap"
-        write = ["elif"]
-    else:
-        message = f"`{word.text}` cannot be mixed with `{before.text}` in one block"
-        label = f"this makes the block {'unordered' if before.text == 'when' else 'ordered'}"
-        advice = (
-            "use `when` throughout if no two overlap, or `if` and `elif` if the first match wins"
-        )
-        write = ["when" if before.text == "when" else "elif"]
-    return Mistake("syntax", word, message, advice, write=write, see=(before, label))
+                terms = {
+                    text_of(name): constant(term, self.mistakes)
+                    for name, term in assigned(tree.children[1:])
+                }
+                splits, span = terms.pop("splits", None), span_of(tree)
+                options = tuple((name, natural_value(term)) for name, term in terms.items())
+                learned = Learned(options, text_of(splits) if splits else None, span)
+                return self.comments.on(learned, span)
+        return None

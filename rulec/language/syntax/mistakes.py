@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
+from typing import NoReturn
 
 from rulec.language.syntax.tokens import Token, Tree, span_of
 from rulec.spec.diagnostics import SpecError
 from rulec.spec.findings import Edit, Finding, Fix, Mark
+from rulec.spec.layout import plain_spaces
 from rulec.spec.model import Source
 from rulec.spec.types import Span
 
@@ -77,15 +80,26 @@ class Mistakes:
     def __init__(self, source: Source) -> None:
         self.source = source
         self.findings: list[Finding] = []
+        self.count = 0  # with those that follow from an earlier one, and so are not reported
 
     def add(self, mistake: Mistake) -> None:
         finding = mistake.finding(self.source.file)
+        self.count += 1
         if len(self.findings) + 1 < MOST_MISTAKES:
             self.findings.append(finding)
         else:
             note = f"reading stopped after {MOST_MISTAKES} errors"
             self.findings.append(replace(finding, notes=(note,)))
             raise self.error() from None
+
+    def stop(self, mistake: Mistake) -> NoReturn:
+        """Record a mistake past which there is no point in reading."""
+        self.add(mistake)
+        raise self.error()
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return plain_spaces(self.source.text).split("\n")
 
     def error(self) -> SpecError:
         return SpecError(sorted(self.findings, key=lambda each: each.marks[0].span), self.source)
@@ -100,4 +114,5 @@ class Mistakes:
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
         if isinstance(error, Mistake):
             self.add(error)
+        self.count += isinstance(error, AlreadyReported)
         return isinstance(error, (Mistake, AlreadyReported))

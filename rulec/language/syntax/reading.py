@@ -23,8 +23,8 @@ from rulec.spec.types import Span
 from rulec.support.limits import MAX_CONDITION_NESTING, MAX_DEPTH
 
 STATEMENT_WORDS = (
-    *("when", "if", "elif", "else", "input", "output"),
-    *("assume", "example", "require", "monotone", "learned"),
+    *("when", "if", "elif", "else", "input", "output", "let"),
+    *("assume", "example", "require", "monotone", "independent", "learned"),
 )
 _BRACKETS = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 # Room for a condition at its own limit, with a spare pair of brackets at every level.
@@ -52,6 +52,7 @@ def grammar() -> Grammar:
     term, operator, comment = (patterns[name].value for name in ("TERM", "OPERATOR", "COMMENT"))
     types = {each.value: name for name, each in patterns.items() if isinstance(each, PatternStr)}
     types |= dict.fromkeys(["<", "<=", ">", ">=", "==", "!=", "≤", "≥", "≠"], "OPERATOR")
+    types["−"] = types["-"]
     unclosed = '["`].*'
     scanner = regex.compile(rf"(\s*+)(?:({term})|({operator}|->|{comment}|{unclosed}|.))")
     return Grammar(lark, scanner, types)
@@ -76,9 +77,8 @@ def read_syntax(lines: list[str], start: str, numbers: range | None = None) -> S
     """Parse the lines, or only those with the given numbers, from a rule of the grammar."""
     lark, scanner, types = grammar()
     parser = lark.parse_interactive("", start)
-    state = parser.parser_state
-    feed: Any = state.feed_token
-    accepted, stack = state.parse_conf.states, state.state_stack
+    feed: Any = parser.feed_token
+    accepted: Any = parser.choices
     comments: dict[int, Token] = {}
     spellings: dict[str, str] = {}  # one string for all the uses of a word, to save memory
     indentation = _Indentation()
@@ -103,8 +103,11 @@ def read_syntax(lines: list[str], start: str, numbers: range | None = None) -> S
                 if text:
                     text = spellings.setdefault(text, text)
                     type = types.get(text)
-                    if type is None or type not in accepted[stack[-1]]:
+                    if type is None or type not in accepted():
                         type = "TERM"
+                        if text[0] in "+-−" and "PLUS" in accepted():  # as in `a -1`
+                            feed(Token(types[text[0]], text[0], number, column))
+                            text, column = text[1:], column + 1
                 else:
                     text, type = mark, types.get(mark, "STRAY")
                     if mark in _BRACKETS:
@@ -121,7 +124,7 @@ def read_syntax(lines: list[str], start: str, numbers: range | None = None) -> S
         if not brackets:
             for change in indentation.move_to("", token.line):
                 feed(Token(change.type, "", end.line, end.column))
-        return Syntax(feed(end, True), comments)
+        return Syntax(feed(end), comments)
     except UnexpectedToken as error:
         expected = parser.accepts()  # type: ignore[no-untyped-call]
         raise Stuck(error.token, expected, first, lines) from None

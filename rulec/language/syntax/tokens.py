@@ -12,6 +12,7 @@ class Token:
     """What Lark's parser needs of a token, at a fraction of the cost of `lark.Token`."""
 
     __slots__ = ("column", "line", "text", "type")
+    rule = ""
 
     def __init__(self, type: str, text: str, line: int, column: int) -> None:
         self.type = type
@@ -28,6 +29,7 @@ class Tree:
     """A rule of the grammar, with the tokens and trees that it matched."""
 
     __slots__ = ("children", "rule")
+    text = ""  # so that a formula misses any table of terms
 
     def __init__(self, rule: str, children: list[Any]) -> None:
         self.rule = rule
@@ -45,6 +47,9 @@ class Tree:
                 yield child
             else:
                 pending.extend(reversed(child.children))
+
+
+Part = Token | Tree
 
 
 def span_of(first: Token | Tree, last: Token | Tree | None = None) -> Span:
