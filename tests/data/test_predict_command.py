@@ -265,3 +265,10 @@ def test_closed_streams_leave_the_verdict(cli, saved, closed, status):
     saved("if x < 1 -> a\n" + "else -> b\n" * (not status), "a.rules")
     done = shell(f"check a.rules {closed}")
     assert (done.returncode, done.stderr) == (status, b"")
+
+
+@pytest.mark.parametrize(("option", "used"), [("--exclude", "age"), ("--inputs", "pay, gross")])
+def test_learning_can_name_a_column_with_a_comma(cli, saved, option, used):
+    saved('"pay, gross",age,y\n' + "1,1,a\n9,9,b\n" * 10)
+    done = cli("learn", "data.csv", "--target", "y", "--prune", "none", option, "pay, gross")
+    assert [each.name for each in rulec.parse(done.stdout).inputs] == [used]

@@ -34,11 +34,12 @@ class Inputs(NamedTuple):
 
 def input_names(table: Table, taken: Collection[str], options: Options) -> list[str]:
     """`taken` are the columns with another role, such as the target."""
-    excluded = {own_name(table, name) for name in options.exclude}
+    excluded = {own_name(table, name) for name in table.header.rejoined(options.exclude)}
     if options.inputs is None:
         names = [name for name in table.names if name not in taken]
     else:
-        names = list(dict.fromkeys(own_name(table, name) for name in options.inputs))
+        given = table.header.rejoined(options.inputs)
+        names = list(dict.fromkeys(own_name(table, name) for name in given))
     if len(names) > MAX_INPUTS:
         raise LimitError(f"there are {len(names):,} inputs, and the limit is {MAX_INPUTS:,}")
     return [name for name in names if name not in excluded]
