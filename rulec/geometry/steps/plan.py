@@ -97,7 +97,8 @@ class Plan:
         # From the axis of a value that is computed in place, to the one that says it has none.
         self.flags = {self.index[name]: self.index[flag] for name, flag in self._flags.items()}
         assumed = all_of(each.condition for each in policy.assumptions)
-        self.assumed = self.region(self._whatever_is_undefined(assumed, surely=True))
+        self.assumption = self._whatever_is_undefined(assumed, surely=True)
+        self.assumed = self.region(self.assumption)
         self._variables = tuple(everything)
         self.stages = [self._stage(*each) for each in zip(policy.steps, trees, strict=True)]
         self.stage_of = {each.name: it for it in self.stages for each in it.step.variables}
@@ -105,9 +106,7 @@ class Plan:
     def _stage(self, step: Step, trees: Sequence[Sequence[Node]]) -> Stage:
         programs, undefined = [], []
         for nodes in trees:
-            decision = Decision(self._variables, step.variables, nodes)
-            object.__setattr__(decision, "source", self.policy.source)
-            programs.append(Program(decision, self.axes, self._lowering))
+            programs.append(self.program(nodes, step.variables))
             tests = enumerate(node.condition for node in nodes) if self._flags else ()
             undefined.append(
                 {at: it for at, each in tests if each and (it := self.undefined(each))}
@@ -115,14 +114,23 @@ class Plan:
         axes = () if step.is_list else tuple(self.index[each.name] for each in step.variables)
         return Stage(step, tuple(programs), tuple(undefined), axes)
 
+    def program(self, nodes: Sequence[Node], outputs: tuple[Variable, ...] = ()) -> Program:
+        """A tree over these axes, which must have been cut for it."""
+        decision = Decision(self._variables, outputs, nodes)
+        object.__setattr__(decision, "source", self.policy.source)
+        return Program(decision, self.axes, self._lowering)
+
     def undefined(self, condition: Condition) -> Region | None:
         """Where the truth of a condition hangs on a formula that has no value."""
+        return self.region(self.undefined_where(condition))
+
+    def undefined_where(self, condition: Condition) -> Condition:
         flags = {self._flags[each.name] for each in atoms(condition) if each.name in self._flags}
         if not flags:
-            return None
+            return Constant(False)
         some = any_of(Compare(flag, "=", True) for flag in sorted(flags))
         possibly, surely = (self._whatever_is_undefined(condition, each) for each in (False, True))
-        return self.region(all_of([some, possibly, Not(surely)]))
+        return all_of([some, possibly, Not(surely)])
 
     def _whatever_is_undefined(self, condition: Condition, surely: bool) -> Condition:
         """Where the condition surely holds, or else where it possibly does."""
