@@ -76,6 +76,10 @@ def command(
     percent: Annotated[
         str | None, _option(_TABLES, "points|fraction", "Whether 80% is 80 or 0.8.")
     ] = None,
+    thresholds: Annotated[
+        list[str] | None,
+        _option(_TABLES, "'NAME >='", "A column of limits, each up to the next. Repeatable."),
+    ] = None,
     column: Annotated[
         str | None, _option(_TABLES, "NAME", "The column of a query whose CASE to read.")
     ] = None,
@@ -109,6 +113,7 @@ def command(
         hit_policy=hit_policy,
         layout=layout,
         percent=percent,
+        thresholds=thresholds or None,
         column=column,
         dialect=dialect,
         types=types or None,

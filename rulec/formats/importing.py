@@ -82,6 +82,7 @@ def import_file(
     hit_policy: str | None = None,
     layout: str | None = None,
     percent: str | None = None,
+    thresholds: Names | None = None,
     column: str | None = None,
     dialect: str | None = None,
     types: Names | None = None,

@@ -1,6 +1,7 @@
 """The cells of a decision table: FEEL's unary tests, and the looser ways people type them.
 
     FEEL     -    <= 4    [1..5)    ]1..5[    "a", "b"    not("a")    null    date("2024-02-29")
+             and those with a `?`, which `question_marks` brings down to these
     loose    any  ≤ 4     [1, 5)    120-129   a, b        not a       missing 2024-02-29
              65+  18 to 25          > 4 and <= 7          2 < x <= 8  under 18
 
@@ -18,8 +19,10 @@ from decimal import Decimal
 
 from rulec.formats.read.assembling import NUMBER, excerpt, is_ordering, read_number
 from rulec.formats.read.conforming import opposite, raw_interval
+from rulec.formats.shared.question_marks import STRING, has_mark, read_marked
 from rulec.geometry.axes import Axis, LabelAxis, NumberAxis
-from rulec.geometry.cells import Cells, contains, meet, members, minus, runs
+from rulec.geometry.cells import Cells, contains, meet, runs
+from rulec.geometry.pieces import labels_in
 from rulec.spec.conditions import (
     Atom,
     Compare,
@@ -39,10 +42,10 @@ from rulec.support.errors import FormatError
 
 WordReader = Callable[[str], Value | None]
 
-_STRING = r'"(?:[^"\\]|\\.)*+"'
 _DAY = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
 _FEEL_DATE = re.compile(rf'date\s*\(\s*"({_DAY})"\s*\)|@"({_DAY})"')
 _DATE_PARTS = re.compile(r"date\s*\(\s*([0-9]{4})\s*,\s*([0-9]{1,2})\s*,\s*([0-9]{1,2})\s*\)")
+_WORDED_DAY = r"\b[a-z]{3,9}\.? [0-9]{1,2}, [0-9]{4}"
 _SIGNS: dict[str, Operator] = {
     "<=": "<=",
     ">=": ">=",
@@ -59,31 +62,32 @@ _SIGNS: dict[str, Operator] = {
     "≠": "!=",
     "⩽": "<=",
     "⩾": ">=",
+    "≦": "<=",
+    "≧": ">=",
 }
 _BEFORE: dict[str, Operator] = {
-    **dict.fromkeys(("under", "below", "less than", "before"), "<"),
+    **dict.fromkeys(("under", "below", "less than", "fewer than", "before"), "<"),
     **dict.fromkeys(("over", "above", "more than", "greater than", "after"), ">"),
-    "up to": "<=",
-    "at most": "<=",
-    "at least": ">=",
-    "from": ">=",
+    **dict.fromkeys(("up to and including", "up to", "at most", "no more than"), "<="),
+    **dict.fromkeys(("at least", "from", "no less than"), ">="),
 }
 _SIGN = "|".join(_SIGNS)
-_END = rf"(?:{_STRING}|[^\"])+?"
-_COMPARISON = re.compile(rf"(?:\?\s*)?({_SIGN})(.+)", re.S)
+_END = rf"(?:{STRING}|[^\"])+?"
+_COMPARISON = re.compile(rf"({_SIGN})(.+)", re.S)
 _INTERVAL = re.compile(rf"([\[(\]])({_END})\.\.({_END})([\])\[])", re.S)
-_LIST = re.compile(rf'\s*\[((?:{_STRING}|(?!\.\.)[^"\[\]])++)\]\s*', re.S)
+_LIST = re.compile(rf'\s*\[((?:{STRING}|(?!\.\.)[^"\[\]])++)\]\s*', re.S)
 _NEGATION = re.compile(r"not\s*\((.*)\)", re.S)
 _LOOSE_NEGATION = re.compile(r"not\s*\((.*)\)|not\s+(.*)", re.S | re.I)
-_LOOSE_INTERVAL = re.compile(r"([\[(\]])([^,;]+)[,;]([^,;]+)([\])\[])")
-_CHAIN = re.compile(r"([^<≤]+)(<=|<|≤)\s*(?:\?|[^\W\d][^<≤]*)\s*(<=|<|≤)([^<≤]+)")
+_LOOSE_INTERVAL = re.compile(r"([\[(\]])([^;~]+?)(?:[;~]|, |,(?=[^,;]+$))([^;~]+)([\])\[])")
+_FALLING_CHAIN = re.compile(r"([^>≥]+)(>=|>|≥)\s*[^\W\d][^>≥]*\s*(>=|>|≥)([^>≥]+)")
+_CHAIN = re.compile(r"([^<≤]+)(<=|<|≤)\s*[^\W\d][^<≤]*\s*(<=|<|≤)([^<≤]+)")
 _WORDED = re.compile(rf"({'|'.join(_BEFORE)})\s+(.+)", re.I)
 _AND_ON = re.compile(
-    r"(.+?)(?:\+| (?:or|and|&) (?:more|over|above|older|higher|greater|later|up|"
+    r"(.+?)(?:\+| plus| (?:or|and|&) (?:more|over|above|older|higher|greater|later|up|"
     r"(less|fewer|under|below|younger|lower|earlier)))",
     re.I,
 )
-_BAND_DASH = re.compile(r"\.\.\.?|(?<=\s)to(?=\s)|(?<=\s)and(?=\s)|[-–—]", re.I)
+_BAND_DASH = re.compile(r"\.\.\.?|(?<=\s)(?:to|and|through|thru)(?=\s)|[-‐‑–—−~]", re.I)
 _ANYTHING = {"-", "–", "—", "*", "any", "all"}
 _BLANKS = {"null", "missing", "blank"}
 _INFINITY = re.compile(r"\s*[-+−]?(?:inf|infinity|∞)\s*", re.I)
@@ -95,7 +99,7 @@ def parse_literal(
 ) -> Value | None:
     """One value; None is `null`. `literal` replaces the reading of an unquoted word."""
     text = text.strip()
-    if re.fullmatch(_STRING, text, re.S):
+    if re.fullmatch(STRING, text, re.S):
         return _unquote(text)
     word = text.lower() if loose else text
     if word == "null" or (loose and word in _BLANKS):
@@ -147,6 +151,8 @@ def parse_tests(
     if text in ("", "-") or (loose and text.lower() in _ANYTHING):
         return Constant(True)
     cell = _Cell(name, loose, literal)
+    if has_mark(text) and not (loose and text == "?"):
+        return read_marked(text, cell.alternatives)
     negation = (_LOOSE_NEGATION if loose else _NEGATION).fullmatch(text)
     if negation is None:
         return cell.alternatives(text)
@@ -163,7 +169,7 @@ def _negated(condition: Condition) -> Condition:
 def _split(text: str, separator: str) -> list[str]:
     """The pieces between separators that are outside quotes, dates and `[1, 5)`."""
     pieces, start = [], 0
-    whole = rf'{_STRING}|"|{_DATE_PARTS.pattern}|[\[(][^\[\]()",]*+,[^\[\]()",]*+[\])]'
+    whole = rf'{STRING}|"|{_DATE_PARTS.pattern}|{_WORDED_DAY}|[\[(][^\[\]()",]*+,[^\[\]()",]*+[\])]'
     for found in re.finditer(rf"{whole}|(?P<separator>{separator})", text, re.S | re.I):
         if found[0] == '"':
             break
@@ -189,6 +195,13 @@ class _Cell:
         keeps_commas = self.literal not in (None, str)
         comma = r"(?<![0-9]),|,(?![0-9])" if keeps_commas else ","
         tests = [self._test(piece) for piece in _split(text, comma)]
+        if (empty := Compare(self.name, "=", "")) in tests and not self.loose:
+            if IsMissing(self.name) not in tests:
+                raise FormatError(
+                    'to rulec the empty text "" is a blank, as null is, so a test must name both '
+                    'or neither: write "", null'
+                )
+            tests.remove(empty)
         equal = [each for each in tests if isinstance(each, Compare) and each.operator == "="]
         if len(equal) < 2:
             return any_of(tests)
@@ -201,7 +214,7 @@ class _Cell:
         return parse_literal(text, self.loose, self.literal)
 
     def _test(self, text: str) -> Condition:
-        if len(text) <= _LONGEST_BAND and not re.fullmatch(_STRING, text, re.S):
+        if len(text) <= _LONGEST_BAND and not re.fullmatch(STRING, text, re.S):
             sides = _split(text, r"\sand\s|&&?")
             if len(sides) > 1 and all(_COMPARISON.fullmatch(side) for side in sides):
                 return all_of(map(self._test, sides))
@@ -221,6 +234,10 @@ class _Cell:
             raise FormatError(f"nothing is {operator} null")
         if value is None:
             return IsMissing(self.name, negated=operator == "!=")
+        if value == "" and operator != "=" and not self.loose:
+            raise FormatError(
+                'to rulec the empty text "" is a blank, as null is; write not("", null)'
+            )
         if operator == "!=":
             return Not(Compare(self.name, "=", value))
         return Compare(self.name, operator, value)
@@ -250,16 +267,18 @@ class _Cell:
             return None
         if (found := _CHAIN.fullmatch(text)) and self._is_point(found[1]):
             return self._band(found[1], found[4], found[2] != "<", found[3] != "<")
+        if (found := _FALLING_CHAIN.fullmatch(text)) and self._is_point(found[1]):
+            return self._band(found[4], found[1], found[3] != ">", found[2] != ">")
         inner = re.sub(r"^(?:from|between)\s", "", text, flags=re.I)
         for dash in _BAND_DASH.finditer(inner):
             if dash[0].lower() == "and" and inner == text:
                 continue
             # A sign may open either end: >5-10, 18.5-<25.
             low, high = inner[: dash.start()].strip(), inner[dash.end() :].strip()
-            first = re.sub(r"^(?:>=|≥|>)", "", low)
-            last = re.sub(r"^(?:<=|≤|<|under\s)", "", high)
+            first = re.sub(r"^(?:>=|≥|>|over\s)", "", low, flags=re.I)
+            last = re.sub(r"^(?:<=|≤|<|under\s|less than\s)", "", high)
             if self._is_point(first) and self._is_point(last):
-                opens = re.match(r">(?!=)", low), re.match(r"<(?!=)|under", high)
+                opens = re.match(r"(?i)>(?!=)|over", low), re.match(r"<(?!=)|under|less", high)
                 return self._band(first, last, not opens[0], not opens[1])
         if (found := _WORDED.fullmatch(text)) and self._is_point(found[2]):
             return self._compare(_BEFORE[found[1].lower()], found[2])
@@ -311,9 +330,8 @@ def print_tests(axis: Axis, cells: Cells, loose: bool = False, raw: bool = False
         tests = [print_interval(band, loose) for band in bands]
         return ", ".join(tests + [null] * takes_missing)
     assert isinstance(axis, LabelAxis)
-    negated = axis.other is not None and contains(cells, axis.other)
-    named = members(minus(axis.present, present) if negated else present)
-    tests = [print_literal(axis.labels[cell], loose) for cell in named]
+    named, negated = labels_in(axis, cells)
+    tests = [print_literal(label, loose) for label in named]
     if axis.missing and takes_missing != negated:
         tests.append(null)
     return f"not({', '.join(tests)})" if negated else ", ".join(tests)

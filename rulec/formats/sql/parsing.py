@@ -9,8 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from sqlglot import Dialect, errors, exp
-from sqlglot.tokens import Token, TokenType
+from sqlglot import Dialect, Token, TokenType, errors, exp
 
 from rulec.formats.sql.conditions import Expression
 from rulec.support.errors import FormatError, LimitError

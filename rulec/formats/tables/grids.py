@@ -6,6 +6,7 @@ import re
 
 from rulec.formats.read.assembling import assemble
 from rulec.formats.read.declaring import Declarations
+from rulec.formats.tables.bounds import Thresholds
 from rulec.formats.tables.columns import Cell
 from rulec.formats.tables.inputs import read_tests
 from rulec.formats.tables.outcomes import read_outcomes
@@ -20,14 +21,17 @@ def band_columns(table: Table) -> list[int]:
     return [at for at, text in enumerate(table.header) if at and not NOTE_HEADING.fullmatch(text)]
 
 
-def read_grid(table: Table, declarations: Declarations, output: str, ordered: bool) -> Decision:
+def read_grid(
+    table: Table, declarations: Declarations, thresholds: Thresholds, output: str, ordered: bool
+) -> Decision:
     columns = band_columns(table)
     if not columns:
         raise FormatError("a grid needs a column of bands, and outcomes beside it")
-    notes: list[str] = []
-    down, across = map(declarations.heading, _input_names(table, notes))
+    headings = [declarations.heading(each) for each in _input_names(table, table.notes)]
     result = declarations.heading(output)
-    declarations.require_known([down.name, across.name, result.name])
+    thresholds.meet(each.name for each in headings)
+    table.show_percents(range(len(table.header)) if table.percent else [0])
+    table.show_percents(columns, header_only=True)
     letters = [table.letters[column] for column in columns]
     sides = table.cells(0)
     tops = [Cell(f"cell {table.letters[at]}{table.line}", table.header[at]) for at in columns]
@@ -41,8 +45,12 @@ def read_grid(table: Table, declarations: Declarations, output: str, ordered: bo
         if cells[column]
     }
     spelling = table.spelling([cell.text for cell in (*sides, *tops)], filled.values())
-    first, row_tests = read_tests(sides, down.name, down.type, spelling)
-    second, column_tests = read_tests(tops, across.name, across.type, spelling)
+    axes = []
+    for (heading, type), bands in zip(headings, (sides, tops), strict=True):
+        name, bands = thresholds.read(bands, heading, [()] * len(bands), spelling)
+        axes.append(read_tests(bands, name, declarations.heading(name).type or type, spelling))
+    (first, row_tests), (second, column_tests) = axes
+    declarations.require_known([first.name, second.name, result.name])
     cells = [Cell(f"cell {name}", text) for name, text in filled.items()]
     variable, values = read_outcomes(cells, result.name, result.type, spelling)
     leaves = {name: Leaf((value,), name) for name, value in zip(filled, values, strict=True)}
@@ -59,7 +67,7 @@ def read_grid(table: Table, declarations: Declarations, output: str, ordered: bo
             nodes += [Node(parent, keyword(at), *branch) for at, branch in enumerate(block)]
     if not nodes:
         raise FormatError("the grid has no outcomes")
-    return assemble(tuple(nodes), [first, second], [variable], notes=notes + spelling.notes)
+    return assemble(tuple(nodes), [first, second], [variable], notes=table.notes)
 
 
 def _input_names(table: Table, notes: list[str]) -> tuple[str, str]:

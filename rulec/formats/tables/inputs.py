@@ -11,13 +11,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 from decimal import Decimal
-from functools import partial
 
 from rulec.data.convert.spelling import (
     fold,
-    looks_like_date,
 )
 from rulec.formats.read.assembling import (
+    at,
     excerpt,
     infer_type,
     is_ordering,
@@ -25,30 +24,34 @@ from rulec.formats.read.assembling import (
 )
 from rulec.formats.read.conforming import TRUE, conform
 from rulec.formats.shared.unary_tests import parse_tests
-from rulec.formats.tables.columns import NOT_APPLICABLE, Cell, labeller, read_each, refuse_slips
+from rulec.formats.tables.columns import NOT_APPLICABLE, Cell, read_each, refuse_slips
+from rulec.formats.tables.groups import Author, ungrouped
+from rulec.formats.tables.labels import label_tests, refuse_range
+from rulec.formats.tables.ranges import MULTIPLIED, Ranges
 from rulec.formats.tables.spelling import Spelling
-from rulec.spec.conditions import Condition, IsMissing, Not, atoms
-from rulec.spec.types import Kind, Type, Variable
+from rulec.spec.conditions import Compare, Condition, IsMissing, Not, atoms
+from rulec.spec.types import Kind, Type, Value, Variable
 from rulec.support.errors import FormatError
-
-_BAND = re.compile(
-    r"[<>≤≥+]|\d(?: ?[a-z]{2,9})?\s*(?:[-–—]|to|\.\.)\s*\d|^(?:under|over|up to|above|below)\b",
-    re.I,
-)
-MULTIPLIER = r"(?i:[kmbe]|bn|mm| ?(?:thousand|million|billion|lakh|crore)s?)\b|[eE][-+]?\d"
-_UNIT = re.compile(rf"(?<=\d)(?!{MULTIPLIER}| (?:to|or|and)\b) ?(°?[^\W\d¹²³⁰-⁹][\w/]*)")
-_OR = re.compile(r"\s+or\s+|\s*;\s+", re.I)
 
 
 def read_tests(
-    cells: Sequence[Cell], name: str, type: Type | None, spelling: Spelling
+    cells: Sequence[Cell],
+    name: str,
+    type: Type | None,
+    spelling: Spelling,
+    author: Author = "person",
 ) -> tuple[Variable, list[Condition]]:
     """An input, and the condition in each cell."""
-    own_name = re.compile(rf"^(?:{re.escape(name)}|x)\s*(?=[<>=≤≥≠!])", re.I)
-    cells = [Cell(place, own_name.sub("", text)) for place, text in cells]
+    cells = ungrouped(cells, name, author)
+    own_name = re.compile(
+        rf"(?:^|(?<=\d and )|(?<=\d or ))(?:{re.escape(name)}|x)\s*(?=[<>=≤≥≠!])", re.I
+    )
+    cells = [
+        Cell(place, text if text[:1] == '"' else own_name.sub("", text)) for place, text in cells
+    ]
     tests = None if type and type.is_label else _point_tests(cells, name, type, spelling)
     if tests is None:
-        tests = _label_tests(cells, name, type)
+        tests = label_tests(cells, name, type, spelling.notes)
     variable = Variable(name, type or _implied_type(cells, name, tests, spelling))
     by_text = {cell.text: test for cell, test in zip(cells, tests, strict=True)}
     return variable, read_each(cells, name, lambda text: conform(by_text[text], variable))
@@ -58,18 +61,24 @@ def _point_tests(
     cells: Sequence[Cell], name: str, type: Type | None, spelling: Spelling
 ) -> list[Condition] | None:
     """The cells as tests of numbers, dates or booleans; None if they must be labels."""
-    texts = {cell.text for cell in cells if '"' not in cell.text}
-    has_bands = any(map(_BAND.search, texts))
-    units = {unit.removesuffix("s") for text in texts for unit in _UNIT.findall(text)}
-    drops_unit = has_bands and len(units) == 1 and not any(map(looks_like_date, texts))
+    ranges = Ranges(cells, name, type)
+
+    def word(text: str) -> Value:
+        plain, power = ranges.number(text)
+        value = spelling.word(plain, type)
+        if isinstance(value, Decimal) and power:
+            return Decimal(f"{value.scaleb(power).normalize():f}")
+        return text if isinstance(value, str) else value
 
     def read(text: str) -> Condition:
         spelling.check_percent(text)
         if fold(text) in NOT_APPLICABLE:
+            if not ranges.has_numbers and not any(re.match(r"[-\d]*\d", x.text) for x in cells):
+                return Compare(name, "=", text)
             raise FormatError(f"{text} could be any value or none; write - or missing")
-        text = spelling.listed(_UNIT.sub("", text) if drops_unit else text)
+        text = spelling.listed(ranges.plain(text))
         text = re.sub(r"\s+or\s+(?=[-<>≤≥=\[(\d]|missing|blank|null)", ", ", text, flags=re.I)
-        return parse_tests(text, name, loose=True, literal=partial(spelling.word, type=type))
+        return parse_tests(text, name, loose=True, literal=word)
 
     tests = read_each(cells, name, read)
     sorts = [
@@ -84,38 +93,22 @@ def _point_tests(
         return None
     wanted = next((each for each in (Decimal, date, bool) if each in found), Decimal)
     for cell, own in zip(cells, sorts, strict=True):
-        if own - {wanted} and re.search(rf"\d(?:{MULTIPLIER})", cell.text):
+        if own - {wanted} and MULTIPLIED.search(cell.text):
             raise FormatError(
                 f"{cell.place}, {name}: write out the numbers in {excerpt(cell.text)}"
             )
         if own - {wanted}:
+            with at(f"{cell.place}, {name}"):
+                if re.search(r"\d:\d\d", cell.text):
+                    refuse_range(cell.text, name)
             raise FormatError(
                 f"{cell.place}, {name}: {excerpt(cell.text)} is no test of a "
                 f"{ {date: 'date', bool: 'boolean'}.get(wanted, 'number') }; if the column holds "
                 f"labels, declare it, as in --type '{name}: ordered {{low, high}}'"
             )
-    if drops_unit:
-        spelling.notes.append(f"The unit {units.pop()} is dropped from {name}.")
-    return tests
-
-
-def _label_tests(cells: Sequence[Cell], name: str, type: Type | None) -> list[Condition]:
-    label = labeller(type)
-    alone = {fold(each) for each in (type.labels if type else [cell.text for cell in cells])}
-
-    def read(text: str) -> Condition:
-        # `a or b` is a list only if a side is known to be a label: think of `Hispanic or Latino`.
-        sides = _OR.split(text)
-        is_list = fold(text) not in alone if type else len(sides) > 1
-        if is_list and '"' not in text and not alone.isdisjoint(map(fold, sides)):
-            text = ", ".join(sides)
-        elif is_list and '"' not in text and type is None:
-            raise FormatError(
-                f"{excerpt(text)} may be one label or several; put it in quotes, or use commas"
-            )
-        return parse_tests(text, name, loose=True, literal=label)
-
-    return read_each(cells, name, read)
+    if wanted is Decimal:
+        spelling.notes += ranges.notes
+    return ranges.ascending(cells, tests)
 
 
 def _implied_type(
@@ -126,9 +119,15 @@ def _implied_type(
     type = replace(
         infer_type(name, values), missing=any(isinstance(each, IsMissing) for each in every)
     )
+    if "" in values:
+        raise FormatError(f'in {name}, the empty text "" is a blank to rulec; write missing')
     is_open = any(test == TRUE or isinstance(test, Not) or _is_present(test) for test in tests)
     labels = tuple(value for value in values if isinstance(value, str))
     if type.kind is Kind.CATEGORY and labels and not is_open:
+        spelling.notes.append(
+            f"{name} has just the labels that the table lists; if there may be others, "
+            f"pass --type '{name}: category'."
+        )
         return replace(type, kind=Kind.LABELS, labels=labels)
     if type.kind is Kind.REAL and any(
         re.search(r"\d\s*(?:[-–—]|to)\s*\d", cell.text) for cell in cells

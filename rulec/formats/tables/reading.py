@@ -13,16 +13,20 @@ from pathlib import Path
 from typing import Literal, NamedTuple, Unpack, get_args
 
 from rulec.data.convert.spelling import fold
-from rulec.data.options import ReadKeywords, read_options
+from rulec.data.options import ReadKeywords, read_options, split_list
 from rulec.formats.read.assembling import Rule, assemble, at, excerpt, rule_block
 from rulec.formats.read.conforming import TRUE, both, either
 from rulec.formats.read.declaring import Declarations, read_declaration
 from rulec.formats.shared.unary_tests import parse_literal
+from rulec.formats.tables.binning import is_binning, keep_bins
+from rulec.formats.tables.bounds import Thresholds, join_pairs
 from rulec.formats.tables.grids import band_columns, read_grid
 from rulec.formats.tables.inputs import read_tests
 from rulec.formats.tables.outcomes import read_outcomes
-from rulec.formats.tables.sheets import MARKED_OUTPUT, NOTE_HEADING, Table, find_table
+from rulec.formats.tables.sheets import MARKED_INPUT, MARKED_OUTPUT, NOTE_HEADING, Table, find_table
+from rulec.formats.tables.spelling import Spelling
 from rulec.formats.tables.writing import OTHERWISE
+from rulec.formats.write.answers import LEAF
 from rulec.language.parser import parse_condition
 from rulec.spec.conditions import Condition
 from rulec.spec.diagnostics import SpecError
@@ -60,6 +64,7 @@ def read_rule_table(
     hit_policy: str | None = None,
     layout: str | None = None,
     percent: str | None = None,
+    thresholds: Iterable[str] = (),
     types: Iterable[str] = (),
     **read: Unpack[ReadKeywords],
 ) -> Decision:
@@ -69,16 +74,28 @@ def read_rule_table(
         if value not in (None, *_CHOICES[option]):
             raise OptionError(f"{option} must be {' or '.join(_CHOICES[option])}, not {value!r}")
     table, declarations = find_table(path, read_options(read), percent), Declarations(types)
-    outputs = [each.strip() for each in outputs.split(",")] if isinstance(outputs, str) else outputs
+    outputs = split_list(outputs) if isinstance(outputs, str) else list(outputs)
+    limits = Thresholds(thresholds, is_ordered=hit_policy == "first")
+    if layout != "grid" and is_binning(table):
+        table.notes += keep_bins(table, outputs)
+        layout = layout or "rules"
     _settle_ranks(table, declarations, hit_policy)
-    notes = [
-        f"The two columns for {name} are read as a band that includes both its ends."
-        for name in (table.join_ends(outputs) if layout != "grid" else ())
-    ]
+    if layout != "grid":
+        _join_ends(table, outputs)
     if (layout or _layout(table, outputs)) == "grid":
         output = outputs[0] if outputs else DEFAULT_OUTPUT
-        return read_grid(table, declarations, output, hit_policy == "first")
-    return _read_rules(table, declarations, outputs, hit_policy, notes)
+        return read_grid(table, declarations, limits, output, hit_policy == "first")
+    return _read_rules(table, declarations, limits, outputs, hit_policy)
+
+
+def _join_ends(table: Table, outputs: Sequence[str]) -> None:
+    named = set(map(fold, outputs))
+    marked = [
+        at
+        for at, (text, side) in enumerate(zip(table.header, table.sides, strict=True))
+        if fold(text) in named or side == "output" or MARKED_OUTPUT.fullmatch(text)
+    ]
+    table.notes += join_pairs(table, marked, has_outputs=bool(marked))
 
 
 def _settle_ranks(table: Table, declarations: Declarations, hit_policy: str | None) -> None:
@@ -102,7 +119,8 @@ def _layout(table: Table, outputs: Sequence[str]) -> str:
             f"{listed(tops, 3)} look like rules in columns; transpose the table, so that each "
             "rule is a row, or pass --layout rules"
         )
-    if any(map(read_declaration, tops)) or (len(tops) < 2 and "\\" not in corner):
+    has_inputs = any(map(MARKED_INPUT.fullmatch, table.header))
+    if has_inputs or any(map(read_declaration, tops)) or (len(tops) < 2 and "\\" not in corner):
         return "rules"
     if (
         all(map(_BAND_HEADING.fullmatch, tops))
@@ -141,21 +159,22 @@ def _role(table: Table, column: int) -> tuple[Role | None, str]:
     marked = MARKED_OUTPUT.fullmatch(text)
     if marked and not (word == "output:" and read_declaration(text)):
         return "output", marked[1] or marked[2]
+    if (marked := MARKED_INPUT.fullmatch(text)) and not read_declaration(text):
+        return "input", marked[1] or marked[2]
     return None, text
 
 
-def _headings(
-    table: Table, declarations: Declarations, outputs: Sequence[str], notes: list[str]
-) -> list[_Heading]:
+def _headings(table: Table, declarations: Declarations, outputs: Sequence[str]) -> list[_Heading]:
     headings = []
     for column, side in enumerate(table.sides):
         role, text = _role(table, column)
-        name, type = declarations.heading(text) if role in (None, "output") else (text, None)
+        name, type = (
+            declarations.heading(text) if role in (None, "input", "output") else (text, None)
+        )
         if fold(name) in map(fold, outputs):
             role = "output"
         headings.append(_Heading(column, role or side or "input", name, type))
     names = [each.name for each in headings]
-    declarations.require_known(names)
     if absent := [name for name in outputs if fold(name) not in map(fold, names)]:
         raise OptionError(f"--outputs names {absent[0]}, but the table has {listed(names, 12)}")
     if all(each.role != "output" for each in headings):
@@ -167,34 +186,35 @@ def _headings(
             )
         headings[inputs[-1].column] = inputs[-1]._replace(role="output")
         if len(inputs) > 2:
-            notes.append(f"The outcome is {inputs[-1].name}; name any others with --outputs.")
+            table.notes.append(f"The outcome is {inputs[-1].name}; name any others with --outputs.")
     return headings
 
 
 def _read_rules(
     table: Table,
     declarations: Declarations,
+    thresholds: Thresholds,
     named_outputs: Sequence[str],
     hit_policy: str | None,
-    notes: list[str],
 ) -> Decision:
     with at(f"row {table.line}"):
-        headings = _headings(table, declarations, named_outputs, notes)
+        headings = _headings(table, declarations, named_outputs)
     tested, given, naming, noting, assuming = (
         [each for each in headings if each.role == role] for role in get_args(Role)
     )
     has_else = _take_otherwise(table, tested)
+    table.show_percents(each.column for each in (tested + given if table.percent else tested))
     spelling = table.spelling(
         *(table.texts(each.column for each in side) for side in (tested, given))
     )
-    inputs = [
-        read_tests(table.cells(column), name, type, spelling) for column, _, name, type in tested
-    ]
+    thresholds.meet(each.name for each in tested)
+    inputs = [_input(table, each, tested, declarations, thresholds, spelling) for each in tested]
+    declarations.require_known([*(x.name for x, _ in inputs), *(x.name for x in given)])
     outputs = [
         read_outcomes(table.cells(column), name, type, spelling) for column, _, name, type in given
     ]
     if "" in table.texts(each.column for each in tested):
-        notes.append("An empty cell is read as any value, not as the cell above it.")
+        table.notes.append("An empty cell is read as any value, not as the cell above it.")
     rules = []
     for position, (line, cells) in enumerate(table.body):
         name = _leaf_name(cells[naming[0].column] if naming else "", line)
@@ -215,8 +235,27 @@ def _read_rules(
             variables,
             [variable for variable, _ in outputs],
             assumptions=[_assumption(each.name, variables) for each in assuming],
-            notes=notes + spelling.notes,
+            notes=table.notes,
         )
+
+
+def _input(
+    table: Table,
+    heading: _Heading,
+    tested: Sequence[_Heading],
+    declarations: Declarations,
+    thresholds: Thresholds,
+    spelling: Spelling,
+) -> tuple[Variable, list[Condition]]:
+    column, _, name, type = heading
+    cells = table.cells(column)
+    if not read_declaration(table.header[column]):
+        others = [each.column for each in tested if each.column != column]
+        rests = (tuple(row[each] for each in others) for _, row in table.body)
+        name, cells = thresholds.read(cells, name, rests, spelling)
+    is_export = table.header[0].startswith(LEAF) and read_declaration(table.header[column])
+    type = declarations.heading(name).type or type
+    return read_tests(cells, name, type, spelling, "rulec" if is_export else "person")
 
 
 def _take_otherwise(table: Table, tested: Sequence[_Heading]) -> bool:

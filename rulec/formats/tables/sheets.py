@@ -6,37 +6,32 @@ import logging
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from pathlib import Path
 from typing import Literal
 
 from rulec.data.convert.spelling import fold
 from rulec.data.options import ReadOptions
 from rulec.data.sources.headers import Row, find_header
-from rulec.data.sources.opening import read_cells
+from rulec.data.sources.opening import read_grid
+from rulec.data.sources.workbooks import Grid
 from rulec.formats.tables.columns import Cell
 from rulec.formats.tables.spelling import Spelling
 from rulec.formats.tables.writing import RUNS_ON
+from rulec.formats.write.answers import LEAF
 from rulec.support.errors import FormatError
-from rulec.support.files import read_bytes
+from rulec.support.prose import listed
 
 Side = Literal["input", "output"]
 NOTE_HEADING = re.compile(r"(?:note|comment|remark|annotation|description)s?", re.I)
-MARKED_OUTPUT = re.compile(r"(?:->|→|=>|output\s*:)\s*(.+)|(.+?)\s*\((?:output|out)\)", re.I | re.S)
+MARKED_OUTPUT = re.compile(
+    r"(?:->|→|=>|(?:output|out|then|result)\s*:)\s*(.+)|(.+?)\s*\((?:output|out)\)", re.I | re.S
+)
+MARKED_INPUT = re.compile(r"(?:in|input|if|when)\s*:\s*(.+)|(.+?)\s*\(input\)", re.I | re.S)
 _SIDES: dict[str, Side] = {
     **dict.fromkeys(("if", "when", "input", "condition"), "input"),
     **dict.fromkeys(("then", "output", "action", "conclusion"), "output"),
 }
-_ENDS = [
-    re.compile(
-        rf"(?i:{words})(?:[ _.](?i:bound|limit))?(?:(?:[ _.]|(?=[A-Z][a-z]))(.+))?"
-        rf"|(.+?)(?:[ _.]\(?|(?<=[a-z])(?=[A-Z]))(?i:(?:{words})(?:[ _.](?:bound|limit))?)\)?"
-    )
-    for words in ("minimum|min|from|lower|low", "maximum|max|to|upper|high")
-]
-_END = re.compile(
-    r"[-+$€£\d.,/ %]*(?:(?<=\d) [a-z]+)?|[-+]?(?:inf|infinity|∞)|(?:and|or) (?:over|above|more|up)",
-    re.I,
-)
 _FOOTNOTE = re.compile(r"(?:[#*†]+ ?|(?:notes?|sources?)[:.]? )\w+ ?\w", re.I)
 _SENTENCE = re.compile(r"[^\W\d]+(?:: | [^\W\d]+ \S)")
 
@@ -51,6 +46,8 @@ class Table:
     options: ReadOptions
     percent: str | None
     usual_mark: str | None
+    percents: set[tuple[int, str]]  # the rows and letters of cells that are formatted so
+    notes: list[str]
 
     def cells(self, column: int) -> list[Cell]:
         return [Cell(f"row {line}", cells[column]) for line, cells in self.body]
@@ -59,7 +56,7 @@ class Table:
         return list(dict.fromkeys(cells[each] for each in columns for _, cells in self.body))
 
     def spelling(self, tests: Iterable[str], outcomes: Iterable[str]) -> Spelling:
-        return Spelling(tests, outcomes, self.options, self.percent, self.usual_mark)
+        return Spelling(tests, outcomes, self.options, self.percent, self.usual_mark, self.notes)
 
     @property
     def sides(self) -> list[Side | None]:
@@ -76,42 +73,23 @@ class Table:
         runs = ([str(each + start) for each in range(len(numbers))] for start in (0, 1))
         return self.header[0] in ("", "U", "F") and numbers in runs
 
-    def join_ends(self, outputs: Sequence[str]) -> list[str]:
-        """Make one column of bands of each pair such as `age min`, `age max`. Returns its names."""
-        joined = []
-        for at in reversed(range(len(self.header) - 1)):
-            low, high = (
-                pattern.fullmatch(self.header[at + step]) for step, pattern in enumerate(_ENDS)
-            )
-            if not (low and high and (name := low[1] or low[2]) == (high[1] or high[2])):
-                continue
-            pairs = {(cells[at], cells[at + 1]) for _, cells in self.body}
-            if not name and len(pairs) > len(self.texts([at])):
-                continue  # `from` and `to` are zones, as in a table of fares
-            name = name or "value"
-            ends = self.header[at : at + 2]
-            is_input = set(map(fold, ends)).isdisjoint(map(fold, outputs))
-            is_input &= self.sides[at] != "output" and not any(map(MARKED_OUTPUT.fullmatch, ends))
-            if is_input and all(map(_END.fullmatch, self.texts([at, at + 1]))):
-                is_marked = outputs or any(map(MARKED_OUTPUT.fullmatch, self.header))
-                if at + 2 == len(self.header) and not is_marked:
-                    raise FormatError(
-                        f"{ends[0]} and {ends[1]} come last, so they may be a band or outcomes; "
-                        "name the outcomes with --outputs"
-                    )
-                for _, cells in self.body:
-                    first, last = (x if re.search(r"\d", x) else "" for x in cells[at : at + 2])
-                    half = f">= {first}" * bool(first) + f"<= {last}" * bool(last)
-                    band = f"{first} to {last}" if first and last else half
-                    cells[at : at + 2] = [band or "-"]
-                self.header[at : at + 2] = [name]
-                del self.above[at + 1], self.letters[at + 1]
-                joined.append(name)
-        return joined
+    def drop(self, columns: Iterable[int]) -> None:
+        for column in sorted(columns, reverse=True):
+            for cells in (self.above, self.header, self.letters, *(row for _, row in self.body)):
+                del cells[column]
+
+    def show_percents(self, columns: Iterable[int], header_only: bool = False) -> None:
+        """Write these columns' cells as a workbook shows them, where that is as a percentage."""
+        for column in columns:
+            for line, cells in ((self.line, self.header), *([] if header_only else self.body)):
+                if (line, self.letters[column]) in self.percents:
+                    self.percents.remove((line, self.letters[column]))
+                    cells[column] = f"{Decimal(cells[column]).scaleb(2):f}%"
 
 
 def find_table(path: Path, options: ReadOptions, percent: str | None) -> Table:
-    rows = [(line, [cell.strip() for cell in cells]) for line, cells in read_cells(path, options)]
+    grid = read_grid(path, options)
+    rows = [(line, [cell.strip() for cell in cells]) for line, cells in grid.rows]
     filled = [row for row in rows if any(row[1]) and not row[1][0].startswith("# ")]
     # A title merged across the table comes as one text in every cell.
     lone = {line for line, cells in filled if len(set(cells) - {""}) == 1}
@@ -131,6 +109,8 @@ def find_table(path: Path, options: ReadOptions, percent: str | None) -> Table:
         raise FormatError(f"there are no rules under the header in row {line}")
     above = filled[start - 1][1] if start else [""] * len(header)
     used = [at for at, name in enumerate(header) if name or any(cells[at] for _, cells in body)]
+    if not header[used[0]].startswith(LEAF):  # rulec's own numbers have no noise
+        _drop_noise(grid, [(line, header), *body])
     return Table(
         [above[at] for at in used],
         line,
@@ -140,8 +120,38 @@ def find_table(path: Path, options: ReadOptions, percent: str | None) -> Table:
         options,
         percent,
         # Where semicolons part the cells, 1.000 is as likely a thousand as one.
-        None if _has_semicolons(path, rows) else ".",
+        None if grid.separator == ";" else ".",
+        {(row, _letters(column)) for row, column in grid.percents},
+        _looks(grid, {line, *(number for number, _ in body)}, used),
     )
+
+
+def _drop_noise(grid: Grid, rows: Sequence[Row]) -> None:
+    """A spreadsheet shows and compares 15 digits, so to it 0.2 + 0.01 is 0.21."""
+    for line, cells in rows:
+        for column, text in enumerate(cells):
+            if (line, column) in grid.numbers and len(text) > 15 and "." in text:
+                cells[column] = f"{float(text):.15g}"
+
+
+def _looks(grid: Grid, lines: set[int], columns: Sequence[int]) -> list[str]:
+    """Notes on what the sheet hides. A formula without a value is refused."""
+    for line, column in sorted(grid.uncalculated):
+        if line in lines:
+            raise FormatError(
+                f"cell {_letters(column)}{line} is a formula that was never calculated; "
+                "open the workbook in a spreadsheet, and save it"
+            )
+    hidden = {
+        "row": [str(line) for line in sorted(lines & grid.hidden_rows)],
+        "column": [_letters(column) for column in columns if column in grid.hidden_columns],
+    }
+    return [
+        f"The hidden {what}{'s' * (len(which) > 1)} {listed(which)} "
+        f"{'are' if which[1:] else 'is'} read too."
+        for what, which in hidden.items()
+        if which
+    ]
 
 
 def _without_footnotes(body: list[Row], lone: set[int]) -> list[Row]:
@@ -157,13 +167,6 @@ def _without_footnotes(body: list[Row], lone: set[int]) -> list[Row]:
     if body[end:]:
         logging.getLogger("rulec").info(f"note: from row {body[end][0]} on is taken for footnotes")
     return body[:end]
-
-
-def _has_semicolons(path: Path, rows: Sequence[Row]) -> bool:
-    """Whether the file has more of them than its cells hold."""
-    if path.suffix.lower() != ".csv" or not path.is_file():
-        return False
-    return read_bytes(path).count(b";") > sum(cell.count(";") for _, row in rows for cell in row)
 
 
 def _side(text: str) -> Side | None:

@@ -26,7 +26,7 @@ from rulec.spec.types import Kind, Type, Value
 from rulec.support.errors import FormatError
 
 _TRUTHS = {"true": True, "yes": True, "y": True, "false": False, "no": False, "n": False}
-_AMOUNT = re.compile(r"([-+]?) ?[$€£¥]? ?([\d.,' ]*\d(?:e[-+]?\d+)?) ?(%?) ?[$€£¥]?", re.ASCII)
+_AMOUNT = re.compile(r"([-+]?) ?[$€£¥₹]? ?([\d.,' ]*\d(?:e[-+]?\d+)?) ?(%?) ?[$€£¥]?", re.ASCII)
 _RAISED = re.compile("[¹²³⁰-⁹]")
 _DIGITS = re.compile(r"\d[\d.,]*\d")
 _BARE_LIST = re.compile(r"\d+(?:,\d+)+")
@@ -42,16 +42,17 @@ class Spelling:
         options: ReadOptions,
         percent: str | None,
         usual_mark: str | None,
+        notes: list[str],
     ) -> None:
         texts = [*(each for each in tests if not _BARE_LIST.fullmatch(each)), *outcomes]
         # What may be a list, such as 1,2 or [1,5), says nothing of the decimal mark.
         evidence = (each for each in texts if not re.match(r'"|[\[(\]][^,;]*,[^,;]*$', each))
-        words = [word for text in evidence for word in _DIGITS.findall(text)]
+        words = [word for text in evidence for word in _DIGITS.findall(text.replace("..", " "))]
         words += ["0.5"] * any("$" in text or "£" in text for text in texts)
         words += [day for text in texts for day in re.findall(r"\d\d?[-/.]\d\d?[-/.]\d{4}", text)]
         self._conventions = Conventions(options, lambda: words, lambda: words, lambda: usual_mark)
         self._percent = percent
-        self.notes: list[str] = []
+        self.notes = notes
 
     def listed(self, text: str) -> str:
         """A cell of digits and commas, with a space after those that part a list."""

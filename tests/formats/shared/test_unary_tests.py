@@ -23,6 +23,15 @@ FEEL = {
     '[@"2024-01-01"..@"2024-02-01")': "2024-01-01 <= x < 2024-02-01",
     '"\\uD83D\\uDE00"': 'x = "😀"',
     "false": "x = false",
+    "? < 1 or ? > 5": "x < 1 or x > 5",
+    "9 <= ?": "x >= 9",
+    "? in ]1..5], 7": "1 < x <= 5 or x = 7",
+    "? in (1, 2, > 8)": "x in {1, 2} or x > 8",
+    'list contains(["a?", "b or c"], ?)': 'x in {"a?", "b or c"}',
+    "? between 6 and 9 and ? != 7": "6 <= x <= 9 and not (x = 7)",
+    "(? < 1 or ? > 5) and not(? > 8)": "(x < 1 or x > 5) and x <= 8",
+    "not(? = 1 or ? > 5)": "not (x = 1) and x <= 5",
+    "? != null": "x is not missing",
 }
 LOOSE = {
     "Any": "true",
@@ -59,7 +68,20 @@ def test_loose_spellings(text, meaning):
 
 
 @pytest.mark.parametrize(
-    "text", ["120-129", "limit", "< null", '"open', "1e999", 'date("2023-02-29")']
+    "text",
+    [
+        '""',
+        "? + 1 > 2",
+        "? > 1 or 5",
+        "? > limit",
+        "? < ?",
+        "120-129",
+        "limit",
+        "< null",
+        '"open',
+        "1e999",
+        'date("2023-02-29")',
+    ],
 )
 def test_what_is_not_plain_feel_is_refused(text):
     with pytest.raises(rulec.FormatError):

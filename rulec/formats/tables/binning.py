@@ -1,0 +1,62 @@
+"""The tables that optbinning and scorecardpy print: bins among their statistics."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from rulec.data.convert.spelling import fold
+from rulec.formats.tables.sheets import Table
+
+STATISTIC = re.compile(
+    r"count|count \(%\)|count_distr|non-event|event|event[ _]rate(?:_\d+)?|event_\d+|woe|iv|js"
+    r"|sum|std|mean|min|max|zeros count|bin id|coefficient|good|bad|neg|pos|badprob|posprob"
+    r"|bin_iv|total_iv|breaks|is_special_values|ndigits|index"
+)
+_OUTCOMES = ("points", "woe", "mean", "event rate")
+_SPECIAL = re.compile(r"Special|special_\w+")
+
+
+def is_binning(table: Table) -> bool:
+    names = list(map(fold, table.header))
+    return "bin" in names and any(name in _OUTCOMES for name in names)
+
+
+def keep_bins(table: Table, outputs: Sequence[str]) -> list[str]:
+    """Leave only the bins, their outcomes, and any column that is no statistic. Returns notes."""
+    names = list(map(fold, table.header))
+    wanted = set(map(fold, outputs)) or {next(each for each in _OUTCOMES if each in names)}
+    bins, counts = names.index("bin"), names.index("count") if "count" in names else None
+    is_optbinning = table.header[bins] == "Bin" and "Missing" in table.texts([bins])
+    rows = [row for row in table.body if row[1][bins] or "Totals" not in row[1]]
+    if table.header[0] and rows and not rows[-1][1][bins] and "variable" not in names:
+        rows.pop()  # the totals, saved without the index that names them
+    # Named special codes stand between a variable's last interval and its Missing.
+    special, is_past_bins = [], False
+    for line, cells in rows:
+        text = cells[bins]
+        if _SPECIAL.fullmatch(text) or (
+            is_past_bins and re.fullmatch(r"(?!Missing)[^\W\d].*", text)
+        ):
+            special.append((line, cells))
+        else:
+            is_past_bins = is_optbinning and text.endswith(", inf)")
+    lines = {line for line, _ in special}
+    table.body = [row for row in rows if row[0] not in lines]
+    notes = []
+    if any(counts is None or cells[counts] != "0" for _, cells in special):
+        notes.append(
+            "The table does not give the codes of its Special bins, so they are left out and such "
+            "a code counts as an ordinary value; write the codes in those cells, as in `-9, -8`."
+        )
+    if is_optbinning and any(re.search(r"\.\d\d\)", text) for text in table.texts([bins])):
+        notes.append(
+            "optbinning prints its cuts to two decimals unless show_digits is raised, so a value "
+            "near a cut may fall in another bin than in the model."
+        )
+    table.drop(
+        at
+        for at, name in enumerate(names)
+        if name not in wanted and (STATISTIC.fullmatch(name) or re.fullmatch("|unnamed: .*", name))
+    )
+    return notes
