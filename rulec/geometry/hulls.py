@@ -101,6 +101,27 @@ class Hulls:
         showing = beyond.any(axis=0) | (found == found[largest])
         return found.compress(showing)
 
+    def broadest(self, box: Box, before: int) -> list[int]:
+        """The earlier regions that may meet a box, first those that test least within it."""
+        stop = int(self.owner.searchsorted(before))
+        near = np.ones(stop, bool)
+        tests = self._tests[:stop].copy()
+        for axis, cells in box.items():
+            if (column := self.column.get(axis)) is not None:
+                low, high = self.low[column, :stop], self.high[column, :stop]
+                near &= (low < cells[-1]) & (high > cells[0])
+                tests -= (low > 0) & (low <= cells[0])
+                tests -= (high < self.top[column]) & (high >= cells[-1])
+        found = near.nonzero()[0]
+        owners = self.owner[found[np.argsort(tests[found], kind="stable")]].tolist()
+        return owners if self.exact.all() else list(dict.fromkeys(owners))
+
+    @cached_property
+    def _tests(self) -> NDArray[np.int16]:
+        """The ends that each hull has, and one more if its region is less than the hull."""
+        ends = (self.low > 0).sum(axis=0) + (self.high < self.top[:, None]).sum(axis=0)
+        return np.asarray(ends + ~self.exact, np.int16)
+
     def comparisons(self, search: Search) -> Iterator[tuple[Indices, Indices, NDArray[np.bool_]]]:
         """Tables of regions, earlier regions, and which of them touch. Pairs may recur."""
         pending = [np.arange(len(self.owner))]

@@ -6,15 +6,16 @@ the block is ordered. An `else` takes what is left.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import combinations
 
+from rulec.geometry import tangles
 from rulec.geometry.cells import Cells, minus
 from rulec.geometry.faults import FEW_BRANCHES, Overlap, find_gap, overlaps_among
 from rulec.geometry.hulls import Hulls
 from rulec.geometry.lowering import Program
-from rulec.geometry.regions import Box, Region, outside
+from rulec.geometry.regions import EVERYWHERE, Box, Region, outside
 from rulec.geometry.search import Search
 from rulec.spec.model import ROOT, Keyword
 
@@ -77,12 +78,12 @@ class Block:
     def is_disjoint(self) -> bool:
         """Whether the conditions are known to be apart throughout the entering box."""
         if self.ordered:
-            return self.is_large and len(self.uncontested) == len(self.live)
+            return self.is_large and not self.is_tangled and len(self.uncontested) == len(self.live)
         return self._found_disjoint
 
     def gap(self) -> Box | None:
         """A box of inputs that enter and meet no branch. It is found sooner after `overlaps`."""
-        if self.otherwise is not None:
+        if self.otherwise is not None or (self.is_tangled and len(self.nodes) not in self._takers):
             return None
         return find_gap(self.live.values(), self.entering, self.search, self.is_disjoint())
 
@@ -137,6 +138,32 @@ class Block:
         if self.otherwise is not None and (region := self.leftover):
             yield self.otherwise, region
 
+    @cached_property
+    def is_tangled(self) -> bool:
+        return self.ordered and tangles.is_tangled(list(self.live.values()), self.search)
+
+    def reached(self) -> Iterator[tuple[int, Region]]:
+        """Each branch that takes some input, with what it takes.
+
+        In a tangled list, a region also has the holes that miss it: `search.intersect` drops them.
+        """
+        if not self.is_tangled:
+            yield from (entry for entry in self.regions() if not self.search.is_empty(entry[1]))
+            return
+        box, holes = self.entering
+        for position in self._takers:
+            if position < len(self.nodes):
+                condition = self.live.get(position, EVERYWHERE)
+                self.search.spend(len(holes) // 16)
+                yield self.nodes[position], Region(box | condition.box, holes + condition.holes)
+                holes += (condition,)
+
+    @cached_property
+    def _takers(self) -> list[int]:
+        """For a tangled list. The position after the last condition is for the `else` or gap."""
+        conditions = self.live | {len(self.branches): EVERYWHERE}
+        return list(tangles.takers(conditions, self.entering, self.search))
+
     def _is_alone(self, position: int) -> bool:
         return len(self.live) > FEW_BRANCHES and position in self.uncontested
 
@@ -161,13 +188,27 @@ def descend(program: Program, search: Search, start: Region | None) -> Iterator[
 
     A region that has holes may yet be empty: `search.find` tells.
     """
+    return _down(program, search, start, Block.regions)
+
+
+def reach(program: Program, search: Search, start: Region | None) -> Iterator[tuple[int, Region]]:
+    """`descend`, for the branches that some input does reach; see `Block.reached`."""
+    return _down(program, search, start, Block.reached)
+
+
+def _down(
+    program: Program,
+    search: Search,
+    start: Region | None,
+    branches: Callable[[Block], Iterator[tuple[int, Region]]],
+) -> Iterator[tuple[int, Region]]:
     start = search.intersect(start)
-    pending = [Block(program, search, ROOT, start).regions()] if start else []
+    pending = [branches(Block(program, search, ROOT, start))] if start else []
     while pending:
         for node, region in pending[-1]:
             yield node, region
             if node in program.spec.blocks:
-                pending.append(Block(program, search, node, region).regions())
+                pending.append(branches(Block(program, search, node, region)))
                 break
         else:
             pending.pop()
@@ -188,5 +229,11 @@ def branch_region(program: Program, search: Search, node: int) -> Region | None:
         if region is None:
             break
         block = Block(program, search, program.spec.nodes[step].parent, region)
-        region = next((found for each, found in block.regions() if each == step), None)
+        if block.is_tangled and (own := block.live.get(position := block.nodes.index(step))):
+            taken = (block.live[each] for each in block.earlier(position, region.box | own.box))
+            region = search.intersect(region, own, outside(taken))
+        elif step == block.otherwise:
+            region = block.leftover
+        else:
+            region = next((found for each, found in block.regions() if each == step), None)
     return region

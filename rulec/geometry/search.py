@@ -15,20 +15,29 @@ in two where fewest holes are crossed. For the gaps of
     x <= 4      a: y <= 2               cut it off; x <= 4 and y > 2 is a gap
     x > 4       b: y <= 7, c: y > 7     cut both off; nothing is left
 
-This is the DPLL procedure for satisfiability, on intervals. Coverage is coNP-complete, so work is
-counted in steps, the same on every machine, against a limit.
+This is the DPLL procedure for satisfiability, on intervals. It is quick where the holes tile the
+space, but it learns nothing from a dead end. So where they cross freely, or it has made little
+headway, the question goes to `rulec.geometry.solver`. Coverage is coNP-complete, so the work of
+both is counted in steps, the same on every machine, against a limit.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 
 from rulec.geometry.axes import Axis
 from rulec.geometry.cells import Cells, count, join, meet, minus
 from rulec.geometry.regions import Box, Region, meet_boxes
+from rulec.geometry.solver import Solver
 from rulec.geometry.splitting import choose_split
 from rulec.support.errors import UndecidedError
+
+# How many holes the box search may look at before the solver is called: so many, and so many for
+# each that the region has. To sweep a tiling takes about as many for each as its tree is deep.
+PATIENCE, PATIENCE_A_HOLE = 300, 40
+_FEW_HOLES = 24
 
 
 class Search:
@@ -152,12 +161,41 @@ class Search:
         allowed = box.get(axis) or self.full[axis]
         return meet(allowed, part), minus(allowed, part)
 
+    def solver(self, region: Region) -> Solver:
+        """For many questions about one region, each of which gains from those before."""
+        solver = Solver(self.full, self.spend)
+        solver.keep(region)
+        return solver
+
+    def is_empty(self, region: Region | None) -> bool:
+        """Sooner than `find`, where no box is wanted."""
+        found = self._attempt(region)
+        return not self.solver(found).allows() if isinstance(found, Region) else found is None
+
     def find(self, region: Region | None) -> Box | None:
         """Some box within the region, or None if it is empty. Note that `{}` is a box."""
+        found = self._attempt(region)
+        return self._dodge_with_solver(found) if isinstance(found, Region) else found
+
+    def _attempt(self, region: Region | None) -> Box | Region | None:
+        """What `find` gives if the box search tells quickly; else the region, for the solver."""
         if region is None or not region.holes:
             return region and region.box
-        dodged = self._dodge(region)
-        return next(self.boxes(region), None) if dodged is None else dodged
+        if not PATIENCE:
+            return region
+        if (dodged := self._dodge(region)) is not None:
+            return dodged
+        if len(region.holes) > _FEW_HOLES:
+            tested = Counter(axis for hole in region.holes for axis in hole.box)
+            if 2 * max(tested.values(), default=0) < len(region.holes):
+                return region  # any cut would cross most of the holes
+        patience = PATIENCE + PATIENCE_A_HOLE * len(region.holes)
+        for part in self._walk(region, lambda part: True):
+            if not part.holes:
+                return part.box
+            if (patience := patience - len(part.holes)) < 0:
+                return region
+        return None
 
     def _dodge(self, region: Region) -> Box | None:
         """Step out of each hole in turn, giving up as little as possible, and never go back."""
@@ -172,21 +210,66 @@ class Search:
                 box[axis] = minus(allowed[axis], hole.box[axis])
         return box
 
+    def _dodge_with_solver(self, region: Region) -> Box | None:
+        """`_dodge`, but taking only a way out that the solver says still leads to some input.
+
+        So the box depends on the region alone, and not on which input the solver came upon.
+        """
+        solver = self.solver(region)
+        if not solver.allows():
+            return None
+        box, pending, has_input = region.box.copy(), list(region.holes[::-1]), True
+        while pending:
+            if (hole := self.restrict(pending.pop(), box)) is None:
+                continue
+            allowed = {axis: box.get(axis) or self.full[axis] for axis in hole.box}
+            axes = sorted(allowed, key=lambda at: count(hole.box[at]) / count(allowed[at]))
+            ways = [Region({axis: minus(allowed[axis], hole.box[axis])}) for axis in axes]
+            for way in *ways, *hole.holes:
+                literals = solver.parts(way)
+                if (has_input and all(map(solver.holds, literals))) or (
+                    has_input := solver.allows(literals)
+                ):
+                    solver.keep(way)
+                    box |= way.box
+                    pending += way.holes
+                    break
+        return box
+
     def boxes(self, region: Region | None, holes_are_disjoint: bool = False) -> Iterator[Box]:
         """Disjoint boxes that make up the region.
 
         `holes_are_disjoint` lets cells be counted instead of searched. It speaks of the holes as
         they stand: `intersect` makes a hole of each side of an `or`, and those may overlap.
         """
-        countable = holes_are_disjoint and region and not any(hole.holes for hole in region.holes)
+        if region is None:
+            return
+        countable = holes_are_disjoint and not any(hole.holes for hole in region.holes)
+        patience = allowance = PATIENCE and PATIENCE + PATIENCE_A_HOLE * len(region.holes)
+        solver: Solver | None = None
+
+        def may_hold_any(part: Region) -> bool:
+            nonlocal patience, solver
+            if countable:
+                return not self._is_filled(part)
+            if solver is None and (patience := patience - len(part.holes)) < 0:
+                solver = self.solver(region)
+            return solver is None or solver.allows(solver.tests(part.box))
+
+        for part in self._walk(region, may_hold_any):
+            if not part.holes:
+                patience = allowance
+                yield part.box
+
+    def _walk(self, region: Region, is_worth_cutting: Callable[[Region], bool]) -> Iterator[Region]:
+        """A region, its parts, and theirs, depth first."""
         pending: list[Iterator[Region | None]] = [iter([self.intersect(region)])]
         while pending:
             for part in pending[-1]:
                 if part is None:
                     continue
-                if not part.holes:
-                    yield part.box
-                elif not (countable and self._is_filled(part)):
+                yield part
+                if part.holes and is_worth_cutting(part):
                     pending.append(self._parts(part))
                     break
             else:

@@ -31,7 +31,7 @@ def shrink(region: Region, care: Region, search: Search) -> Region | None:
         if (left := search.restrict(region, care.box)) is None or len(left.box) == len(region.box):
             return left and region
         return Region({axis: region.box[axis] for axis in left.box})
-    if search.find(search.intersect(care, region)) is None:
+    if search.is_empty(search.intersect(care, region)):
         return None
     shrunk = region
     while True:
@@ -54,7 +54,7 @@ def _shrink_once(region: Region, care: Region, search: Search) -> Region:
     box, holes = dict(region.box), list(region.holes)
 
     def is_empty(*regions: Region | None) -> bool:
-        return search.find(search.intersect(care, *regions)) is None
+        return search.is_empty(search.intersect(care, *regions))
 
     for axis in region.box:
         full = search.full[axis]

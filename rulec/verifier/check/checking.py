@@ -62,7 +62,7 @@ class _Walk:
         spec, assumed = inquiry.spec, inquiry.program.assumed
         if spec.assumptions:
             self.at = Mark(span_of(spec.assumptions[0]), "while testing the assumptions")
-            if inquiry.search.find(assumed) is None:
+            if inquiry.search.is_empty(assumed):
                 report_impossible_assumptions(inquiry)
                 return
         assert assumed is not None
@@ -86,13 +86,12 @@ class _Walk:
         report_overlaps(inquiry, block)
         report_gaps(inquiry, block)
         alive = set()
-        for node, region in block.regions():
-            if search.find(region) is not None:
-                alive.add(node)
-                self.lints.branch(block, node, region)
-                if node in inquiry.spec.blocks:
-                    yield node, region
-                    self.at = parent
+        for node, region in block.reached():
+            alive.add(node)
+            self.lints.branch(block, node, region)
+            if node in inquiry.spec.blocks:
+                yield node, region
+                self.at = parent
         if len(alive) < len(block.nodes):
             for position, node in enumerate(block.nodes):
                 if node not in alive:

@@ -8,7 +8,7 @@ from functools import cache
 
 from rulec.geometry.axes import make_axes
 from rulec.geometry.lowering import Lowering, example_condition
-from rulec.geometry.paths import Block, descend, leaf_regions
+from rulec.geometry.paths import Block, reach
 from rulec.geometry.regions import Box, Region
 from rulec.geometry.search import Search
 from rulec.geometry.witnesses import as_datum
@@ -44,8 +44,8 @@ def check_claim(inquiry: Inquiry, claim: Claim) -> bool:
     else:
         scope = program.region(claim.condition)
     start = search.intersect(program.assumed, scope)
-    if start is None or search.find(start) is None:
-        cause = "the types" if search.find(scope) is None else "`assume`"
+    if start is None or search.is_empty(start):
+        cause = "the types" if search.is_empty(scope) else "`assume`"
         inquiry.add(
             "vacuous",
             "no input meets this claim, so it says nothing",
@@ -63,11 +63,12 @@ def check_claim(inquiry: Inquiry, claim: Claim) -> bool:
 
 
 def _input_is_known(inquiry: Inquiry, claim: Monotone) -> bool:
-    """Without declarations a misspelt input is a new one, in which any outcome is monotone."""
-    program = inquiry.program
-    if inquiry.spec.inputs_declared or program.index[claim.input] in program.tested:
+    """Any outcome is monotone in an input that no branch tests, such as a misspelt one."""
+    conditions = (node.condition for node in inquiry.spec.nodes if node.condition)
+    tested = dict.fromkeys(atom.name for condition in conditions for atom in atoms(condition))
+    if claim.input in tested:
         return True
-    meant = closest(claim.input, (program.axes[number].name for number in program.tested))
+    meant = closest(claim.input, tested)
     inquiry.add(
         "vacuous",
         f"no branch tests {show_name(claim.input)}, so this claim says nothing",
@@ -125,13 +126,15 @@ def _all_leaves(
 ) -> bool:
     spec, search = inquiry.spec, inquiry.search
     wrong = [
-        (node, region, box)
-        for node, region in leaf_regions(inquiry.program, search, start)
-        if not allowed(spec.leaves[node]) and (box := search.find(region)) is not None
+        (node, region)
+        for node, region in reach(inquiry.program, search, start)
+        if node in spec.leaves and not allowed(spec.leaves[node])
     ]
     if not wrong:
         return True
-    node, region, box = wrong[0]
+    node, region = wrong[0]
+    box = search.find(region)
+    assert box is not None
     outcome = show_outcome(spec, spec.leaves[node])
     evidence = inquiry.evidence(region, box)
     kind: FindingKind
@@ -153,7 +156,7 @@ def _all_leaves(
         [Mark(span_of(claim)), Mark(span_of(spec.leaves[node]), "but this leaf takes it")],
         notes=(f"{others} it too",) if wrong[1:] else (),
         help=(advice,),
-        involved=tuple(inquiry.line(each) for each, _, _ in wrong),
+        involved=tuple(inquiry.line(each) for each, _ in wrong),
         evidence=evidence,
     )
     return False
@@ -164,7 +167,7 @@ def _answered(inquiry: Inquiry, claim: Example, start: Region) -> bool:
     program, search = inquiry.program, inquiry.search
     if not inquiry.faults:
         return True
-    for parent, entering in [(ROOT, start), *descend(program, search, start)]:
+    for parent, entering in [(ROOT, start), *reach(program, search, start)]:
         if parent in inquiry.spec.blocks:
             block = Block(program, search, parent, entering)
             if (box := block.gap()) is not None and (gap := block.leftover):

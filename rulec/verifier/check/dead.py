@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import combinations, islice
 
 from rulec.geometry.describing import describe_box
 from rulec.geometry.paths import Block
 from rulec.geometry.regions import EVERYWHERE, Region, outside, tested_axes
+from rulec.geometry.search import Search
+from rulec.geometry.tangles import MOST_SPARED, small_cover
 from rulec.spec.conditions import Condition, Constant, IsMissing, atoms, conjuncts
 from rulec.spec.findings import Edit, Fix, Mark
 from rulec.spec.model import ROOT, Keyword
@@ -19,15 +22,14 @@ from rulec.verifier.check.inquiry import MARKS_SHOWN, Inquiry, brief, span_of
 
 # How many candidates are tried when looking for a small set of culprits.
 _MOST_TRIED = 40
+_STEPS_A_COVER = 2_000_000
 
 
 def report_dead(inquiry: Inquiry, block: Block, position: int) -> None:
     search, node = inquiry.search, block.nodes[position]
     condition = EVERYWHERE if node == block.otherwise else block.live.get(position)
     region = search.intersect(block.entering, condition)
-    box = search.find(region)
-    fixes = _deletion(inquiry, block, position)
-    if region is None or box is None:
+    if region is None or search.is_empty(region):
         cause, marks, notes = _contradiction(inquiry, block, node)
         inquiry.add(
             "empty",
@@ -38,9 +40,18 @@ def report_dead(inquiry: Inquiry, block: Block, position: int) -> None:
                 *_declare_missing(inquiry, node),
                 f"correct the condition, or delete {_lines(inquiry, node)}",
             ),
-            fixes=fixes,
+            fixes=_deletion(inquiry, block, position),
         )
-        return
+    elif block.is_tangled:
+        report = partial(_report_unreachable, block, position, region)
+        inquiry.add_later("unreachable", inquiry.span(node).line, report)
+    else:
+        _report_unreachable(block, position, region, inquiry)
+
+
+def _report_unreachable(block: Block, position: int, region: Region, inquiry: Inquiry) -> None:
+    node, box = block.nodes[position], inquiry.search.find(region)
+    assert box is not None
     takers = _takers(inquiry, block, position, region)
     lines = [inquiry.line(each) for each in takers]
     alone = len(takers) == 1
@@ -57,7 +68,7 @@ def report_dead(inquiry: Inquiry, block: Block, position: int) -> None:
         [inquiry.mark(node), *(inquiry.mark(each, label) for each in takers[:MARKS_SHOWN])],
         notes=() if alone else (f"lines {listed(lines)} together take all that it could",),
         help=(advice,),
-        fixes=fixes,
+        fixes=_deletion(inquiry, block, position),
         involved=tuple(lines),
         evidence=inquiry.evidence(region, box),
     )
@@ -66,7 +77,7 @@ def report_dead(inquiry: Inquiry, block: Block, position: int) -> None:
 def report_impossible_assumptions(inquiry: Inquiry) -> None:
     assumptions = inquiry.spec.assumptions
     regions = [inquiry.program.region(each.condition) for each in assumptions]
-    alone = [at for at, region in enumerate(regions) if inquiry.search.find(region) is None]
+    alone = [at for at, region in enumerate(regions) if inquiry.search.is_empty(region)]
     guilty = alone[:1] or range(len(assumptions))[::-1]
     inquiry.add(
         "empty",
@@ -94,19 +105,31 @@ def _takers(inquiry: Inquiry, block: Block, position: int, region: Region) -> li
     search, live = inquiry.search, block.live
 
     def covers(positions: list[int]) -> bool:
-        return search.find(search.intersect(region, outside(live[at] for at in positions))) is None
+        return search.is_empty(search.intersect(region, outside(live[at] for at in positions)))
 
+    if block.is_tangled:
+        return _small_cover(inquiry, block, position, region)
     takers = [
         at
         for at in block.earlier(position, region.box)
-        if search.find(search.intersect(region, live[at])) is not None
+        if not search.is_empty(search.intersect(region, live[at]))
     ]
-    if 1 < len(takers) <= _MOST_TRIED:
+    if 1 < len(takers) <= MOST_SPARED:
         takers = next(([at] for at in takers if covers([at])), takers)
         for spare in takers[::-1]:
             if covers(others := [at for at in takers if at != spare]):
                 takers = others
     return [block.nodes[at] for at in takers]
+
+
+def _small_cover(inquiry: Inquiry, block: Block, position: int, region: Region) -> list[int]:
+    """`_takers` among hundreds. The broadest rules are tried first, as few of those will do."""
+    live, search = block.live, Search(inquiry.axes, _STEPS_A_COVER)
+    near = [at for at in block.hulls.broadest(region.box, position) if at in live]
+    if inquiry.search.is_empty(Region(region.box, (*region.holes, live[near[0]]))):
+        return [block.nodes[near[0]]]
+    cover = small_cover(region, [live[at] for at in near], search)
+    return sorted(block.nodes[near[at]] for at in cover)
 
 
 def _contradiction(
@@ -115,10 +138,10 @@ def _contradiction(
     """The cause of an empty branch, the places to mark, and notes."""
     search, program = inquiry.search, inquiry.program
     own = program.conditions[node]
-    if own is None or search.find(own) is None:
+    if own is None or search.is_empty(own):
         return _self_contradiction(inquiry, node)
     axes = tested_axes(own)
-    if search.find(search.intersect(own, program.assumed)) is None:
+    if search.is_empty(search.intersect(own, program.assumed)):
         marks = [
             Mark(span_of(each.condition), "rules it out")
             for each in inquiry.spec.assumptions

@@ -27,6 +27,7 @@ from rulec.verifier.check.report import Fault
 
 MOST_PLACES = 9  # of the ends of a thin hole
 _LABELS_SHOWN = 12
+_FEW_BOXES, _STEPS_TO_LIST = 48, 30_000
 
 
 def report_gaps(inquiry: Inquiry, block: Block) -> None:
@@ -34,15 +35,18 @@ def report_gaps(inquiry: Inquiry, block: Block) -> None:
         return
     search, entering = inquiry.search, block.entering
     conditions = tuple(block.live.values())
-    # The holes in what enters are set aside at first, or they would cut each gap to pieces.
-    pieces = search.boxes(Region(entering.box, conditions), block.is_disjoint())
     size = sum(map(_size, conditions))
-    most = 1_000 + 2 * size
+    most, lister = 1_000 + 2 * size, search
+    if block.is_tangled:  # its gap is a few boxes that are soon found, or else very many
+        most, lister = _FEW_BOXES, Search(inquiry.axes, _STEPS_TO_LIST)
+    # The holes in what enters are set aside at first, or they would cut each gap to pieces.
+    pieces = lister.boxes(Region(entering.box, conditions), block.is_disjoint())
     try:
         boxes = list(islice(pieces, most + 1))
     except UndecidedError:
         _report_whole(inquiry, block, witness)
-        raise
+        search.spend(0)  # raises again, unless it was only the listing that gave up
+        return
     if len(boxes) > most or len(boxes := merge_boxes(boxes, search.full)) > max(12, size):
         _report_whole(inquiry, block, witness)
         return

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from copy import copy
 from functools import cache, cached_property
 from itertools import islice
 from typing import Literal, NamedTuple, Protocol, get_args
@@ -18,6 +19,7 @@ from rulec.spec.findings import Datum, Finding, Fix, Mark, Severity
 from rulec.spec.model import Decision
 from rulec.spec.printer import show_condition
 from rulec.spec.types import Span
+from rulec.verifier.check.deferred import deferred
 from rulec.verifier.check.report import Fault
 
 ErrorKind = Literal[
@@ -89,6 +91,17 @@ class Inquiry:
         self.findings.append(finding)
         return finding
 
+    def add_later(self, kind: ErrorKind, line: int, report: Callable[[Inquiry], None]) -> None:
+        """Add an error that is already proved. `report` adds it in full, if it is looked at."""
+
+        def work_out() -> Finding:
+            aside = copy(self)
+            aside.search, aside.findings = Search(self.axes), []
+            report(aside)
+            return aside.findings[0]
+
+        self.findings.append(deferred(kind, "error", line, work_out))
+
     def evidence(self, region: Region, box: Box) -> Evidence:
         """A region in words, and a witness from a box inside it."""
         return Evidence(self.words(region), self.witnesses.pick(box))
@@ -98,6 +111,8 @@ class Inquiry:
 
     def words(self, region: Region) -> str:
         """A region as a condition: as it stands or as a few boxes, whichever is shorter."""
+        if len(region.holes) > 4 * _FEW_BOXES:  # those of a tangled list may miss it
+            region = Search(self.axes).intersect(region) or region
         written = self.show(fold(region, self.axes, self._describe, all_of, any_of))
         if not region.holes or len(written) > 400:
             return written

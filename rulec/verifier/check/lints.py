@@ -47,7 +47,7 @@ class Lints:
     def _guarantees(self, known: Region | None, region: Region) -> bool:
         if known is not None and not known.holes and not region.holes:
             return self.search.restrict(region, known.box) == EVERYWHERE
-        return self.search.find(self.search.intersect(known, outside([region]))) is None
+        return self.search.is_empty(self.search.intersect(known, outside([region])))
 
     def _redundant(self, block: Block, condition: Condition) -> None:
         parts = conjuncts(condition)

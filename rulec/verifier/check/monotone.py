@@ -7,22 +7,27 @@ both at once, with the second leaf moved to a copy of the axis so that only it m
 
 In a first-match list nearly all pairs look suspect, for a branch's box includes what earlier ones
 take. But if the earlier of two siblings tests `x <= 5 and ...` and takes the higher input of a
-pair, it takes the lower one too. That rules out most pairs without a search.
+pair, it takes the lower one too. That rules out most pairs without a search. Where the rules cross
+freely it does not, and the solver is given both copies of the whole list.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
+from rulec.geometry import tangles
 from rulec.geometry.cells import Cells, meet
 from rulec.geometry.hulls import Hulls
 from rulec.geometry.lowering import Program
-from rulec.geometry.paths import leaf_regions
+from rulec.geometry.paths import reach
 from rulec.geometry.regions import Box, Region, outside, tested_axes
 from rulec.geometry.search import Search
+from rulec.geometry.solver import TRUE, Solver
 from rulec.spec.findings import Mark
 from rulec.spec.model import Monotone
 from rulec.spec.printer import show_name, show_value
@@ -35,14 +40,16 @@ def check_monotone(inquiry: Inquiry, claim: Monotone, start: Region) -> bool:
     output = [each.name for each in spec.outputs].index(claim.output)
     leaves = [
         (node, region, value)
-        for node, region in leaf_regions(inquiry.program, search, start)
-        if (value := spec.leaves[node].values[output]) is not None
+        for node, region in reach(inquiry.program, search, start)
+        if node in spec.leaves and (value := spec.leaves[node].values[output]) is not None
     ]
     distinct: set[Any] = {value for _, _, value in leaves}
     order = spec.outputs[output].type.labels or sorted(distinct)
     rank = {value: at if claim.increasing else -at for at, value in enumerate(order)}
     regions = [region for _, region, _ in leaves]
-    suspects = _suspects(inquiry, axis, [(node, each, rank[value]) for node, each, value in leaves])
+    ranked = [(node, each, rank[value]) for node, each, value in leaves]
+    is_tangled = sum(len(each.holes) for each in regions) > tangles.SHORTEST * len(regions)
+    suspects = _culprits(search, axis, ranked) if is_tangled else _suspects(inquiry, axis, ranked)
     for first, second in suspects:
         pair = _pair(search, axis, regions[first], regions[second])
         if pair is None:
@@ -99,6 +106,30 @@ def _suspects(
             yield int(low[at]), int(high[at])
 
 
+def _culprits(
+    search: Search, axis: int, leaves: list[tuple[int, Region, int]]
+) -> Iterator[tuple[int, int]]:
+    """The first pair that breaks the claim. In a tangled list one question covers all pairs."""
+    copy, top = len(search.full), search.full[axis][-1]
+    solver = Solver([*search.full, search.full[axis]], search.spend)
+    steps: list[Box] = [{axis: (0, edge), copy: (edge, top)} for edge in range(1, top)]
+    solver.require_any([solver.every(solver.tests(step)) for step in steps] or [-TRUE])
+    moved: dict[int, Region] = {}
+    lows = [solver.literal(region) for _, region, _ in leaves]
+    highs = [solver.literal(_moved(region, axis, copy, moved)) for _, region, _ in leaves]
+    beneath, so_far = {}, -TRUE  # for each rank: the higher input has a lower one
+    for rank, group in groupby(
+        sorted((leaf[2], at) for at, leaf in enumerate(leaves)), itemgetter(0)
+    ):
+        beneath[rank] = so_far
+        so_far = solver.some([so_far, *(highs[at] for _, at in group)])
+    for first, (_, _, rank) in enumerate(leaves):
+        if solver.allows([lows[first], beneath[rank]]):
+            for second, (_, _, other) in enumerate(leaves):
+                if other < rank and solver.allows([lows[first], highs[second]]):
+                    yield first, second
+
+
 def _band(program: Program, node: int, axis: int) -> Cells:
     """The one run of the axis that a branch's condition asks for; else one that holds no cell."""
     condition, present = program.conditions[node], program.axes[axis].present
@@ -113,7 +144,7 @@ def _pair(search: Search, axis: int, low: Region, high: Region) -> tuple[Box, Bo
     """A box in each region, alike but for the axis, on which the first is lower."""
     copy, top = len(search.full), search.full[axis][-1]
     search.full.append(search.full[axis])
-    both = search.intersect(low, _moved(high, axis, copy))
+    both = search.intersect(low, _moved(high, axis, copy, {}))
     while (box := search.find(both)) is not None and box[axis][0] >= box[copy][-1] - 1:
         # Here the first is not lower; nor is it anywhere in this corner, so rule all of it out.
         cell = box[axis][0]
@@ -126,8 +157,11 @@ def _pair(search: Search, axis: int, low: Region, high: Region) -> tuple[Box, Bo
     return shared | {axis: (box[axis][0], edge)}, shared | {axis: meet(box[copy], (edge, top))}
 
 
-def _moved(region: Region, axis: int, copy: int) -> Region:
-    return Region(
-        {copy if at == axis else at: cells for at, cells in region.box.items()},
-        tuple(_moved(hole, axis, copy) for hole in region.holes),
-    )
+def _moved(region: Region, axis: int, copy: int, done: dict[int, Region]) -> Region:
+    """`done` is by id, so that the regions of a list go on sharing their holes."""
+    if id(region) not in done:
+        done[id(region)] = Region(
+            {copy if at == axis else at: cells for at, cells in region.box.items()},
+            tuple([_moved(hole, axis, copy, done) for hole in region.holes]),
+        )
+    return done[id(region)]

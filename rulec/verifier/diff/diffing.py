@@ -180,11 +180,14 @@ class _Comparison:
         found.sort(key=lambda entry: min((piece.old.node, piece.new.node) for piece in entry[1]))
         search.spend(20 * len(found))
         return [
-            self._change(region, partial(self._details, region, search.find(region) or {}), merged)
-            for region, merged in found
+            self._change(region, partial(self._details, region), merged) for region, merged in found
         ]
 
-    def _details(self, region: Region, example: Box) -> Details:
+    def _details(self, region: Region) -> Details:
+        search = Search(self.axes)  # the region is known to hold an input
+        example = search.find(region) or {}
+        if len(region.holes) > _MOST_HOLES_TO_SHRINK:  # many of a tangled list's may miss it
+            region = search.intersect(region) or region
         condition = describe_within(region, self.axes, {})
         return Details(
             condition, show_condition(condition, self.names), self.witnesses.pick(example)
@@ -261,7 +264,7 @@ class _Comparison:
             }
             spans = [each.span for each in spec.inputs if each.name in blamed]
         else:
-            spans = [spec.nodes[end.node].span for end in ends]
+            spans = [spec.nodes[node].span for end in ends for node in end.among or [end.node]]
         return tuple(sorted({span.line for span in spans if span}))
 
 
@@ -272,29 +275,34 @@ def _few_regions(pieces: list[_Piece], search: Search) -> list[tuple[Region, lis
         merged = merge_traced([piece.region.box for piece in plain], search)
         return [(Region(box), [plain[at] for at in parts]) for box, parts in merged]
 
-    plain = [piece for piece in pieces if not piece.region.holes]
-    holed = [piece for piece in pieces if piece.region.holes]
+    plain: list[_Piece] = []
+    holed: list[_Piece] = []
+    long = []
+    for piece in pieces:
+        holes = len(piece.region.holes)
+        if holes > _MOST_HOLES_TO_SHRINK or piece.old.among or piece.new.among:
+            long.append((piece.region, [piece]))
+        else:
+            (holed if holes else plain).append(piece)
     if not holed:
-        return merge(plain)
+        return merge(plain) + long
     kept, unfolded, rest = merge(plain), list(plain), []
     for piece in holed:
-        is_short = len(piece.region.holes) <= _MOST_HOLES_TO_SHRINK
-        shorter = shrink(piece.region, EVERYWHERE, search) if is_short else None
-        kept.append((shorter or piece.region, [piece]))
-        boxes = list(islice(search.boxes(piece.region), _MOST_BOXES + 1)) if is_short else None
-        if boxes is None or len(boxes) > _MOST_BOXES:
+        kept.append((shrink(piece.region, EVERYWHERE, search) or piece.region, [piece]))
+        boxes = list(islice(search.boxes(piece.region), _MOST_BOXES + 1))
+        if len(boxes) > _MOST_BOXES:
             rest.append(kept[-1])
         else:
             unfolded += [piece._replace(region=Region(box)) for box in boxes]
     ways = merge(unfolded) + rest, kept
-    return min(ways, key=lambda way: sum(2 + size(region, search.full) for region, _ in way))
+    return min(ways, key=lambda way: sum(2 + size(each, search.full) for each, _ in way)) + long
 
 
 def _answered(program: Program, shared: Search) -> Iterator[tuple[Box, Position]]:
     """The boxes that a spec answers, on its own axes."""
     search = Search(program.axes, shared.max_steps)
     search.steps = shared.steps
-    side = Side(program, search, dict.fromkeys(program.spec.leaves), {})
+    side = Side(program, search, {leaf: leaf for leaf in program.spec.leaves}, {})
     nothing = TOP._replace(refusal=NoAnswer.TYPE)
     for region, end, _ in pair_up(side, side, program.assumed, TOP, nothing):
         yield from ((box, end) for box in search.boxes(region))

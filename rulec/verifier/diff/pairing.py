@@ -7,6 +7,7 @@ node, with those of its branches that the region can still take. A step is one o
     report    both specs have ended, in a leaf or without an answer
     cancel    two long blocks share most rows, so look only where the other rows apply
     bisect    cut the region where it crosses few rows of a long block
+    solve     hand two tangled first-match lists to the solver (`lists`)
     expand    part the region among one block's branches, the larger subtree's first
 
 When `if x <= 4: A else: B` becomes `if x <= 5: A else: B`:
@@ -25,6 +26,8 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 from rulec.geometry.cells import meet
@@ -37,9 +40,11 @@ from rulec.geometry.search import Search
 from rulec.geometry.splitting import choose_split
 from rulec.spec.model import ROOT, Keyword
 from rulec.verifier.changes import NoAnswer
+from rulec.verifier.diff.lists import Rule, differences
 
 _LONG = 12  # a block with more live branches than this is not expanded if it can be helped
 _MOST_SUSPECTS = 200
+_Row = tuple[Hashable, int]  # the key of a condition, and the signature beneath it
 Arm = tuple[int, Region]  # a branch, and what is left to test of its condition
 
 
@@ -47,6 +52,7 @@ class Position(NamedTuple):
     node: int
     arms: list[Arm] | None = None  # None until the block is looked at
     refusal: NoAnswer | None = None  # if set, `node` is only the branch to blame
+    among: tuple[int, ...] = ()  # if set, the end is any of these leaves, which are all alike
 
 
 TOP = Position(ROOT)
@@ -64,6 +70,11 @@ def region_key(region: Region | None) -> Hashable:
         return None
     tests = frozenset(region.box.items())
     return (tests, frozenset(map(region_key, region.holes))) if region.holes else tests
+
+
+def _runs(rows: Sequence[_Row]) -> Hashable:
+    """Neighbours in a first-match list that lead to the same may come in any order."""
+    return tuple([frozenset(run) for _, run in groupby(rows, itemgetter(1))])
 
 
 class Side:
@@ -84,6 +95,7 @@ class Side:
         }
         self.size = size = dict.fromkeys(outcomes, 1)
         self.ordered: set[int] = set()
+        self.is_tangled: dict[int, bool] = {}  # of the long blocks that have been entered
         self.otherwise: dict[int, int] = {}
         for parent, block in reversed(self.blocks.items()):
             size[parent] = sum([size[node] for node in block])
@@ -92,7 +104,7 @@ class Side:
             rows = [(region_key(conditions[node]), signature[node]) for node in block]
             if spec.nodes[block[0]].keyword is Keyword.IF:
                 self.ordered.add(parent)
-                key: Hashable = tuple(rows)
+                key: Hashable = _runs(rows) if len(rows) > _LONG else tuple(rows)
             else:
                 last = rows.pop() if parent in self.otherwise else None
                 key = frozenset(Counter(rows).items()), last
@@ -100,7 +112,7 @@ class Side:
 
     def settle(self, position: Position, box: Box, before: Box) -> Position:
         """Move down for as long as the box, which was `before` until now, leaves no choice."""
-        node, arms, refusal = position
+        node, arms, refusal, _ = position
         search = self.search
         while refusal is None and node in self.blocks:
             if arms is None:
@@ -110,7 +122,7 @@ class Side:
                 narrow = search.narrow
                 arms = [(at, left) for at, arm in arms if (left := narrow(arm, box, news))]
             if not arms:
-                node, arms, refusal = self.rest(node)
+                node, arms, refusal, _ = self.rest(node)
                 continue
             if node in self.ordered:
                 for count, (_, arm) in enumerate(arms, 1):
@@ -136,6 +148,10 @@ class Side:
             return [(at, arm) for at in tested if (arm := restrict(conditions[at], box))]
         block = Block(self.program, search, node, Region(box))
         if not block.ordered:
+            return [(branches[at], arm) for at, arm in block.live.items()]
+        if node not in self.is_tangled:
+            self.is_tangled[node] = block.is_tangled
+        if self.is_tangled[node]:
             return [(branches[at], arm) for at, arm in block.live.items()]
         # In `x <= 1`, `x <= 2`, ... no cut parts the branches until each is made a band.
         arms = []
@@ -191,6 +207,7 @@ class _Step(NamedTuple):
     old: Position
     new: Position
     cancelled: tuple[int, int] | None = None  # the last pair of blocks whose rows were compared
+    is_found: bool = False  # known to hold an input, and to be at both ends
 
 
 def pair_up(
@@ -200,13 +217,16 @@ def pair_up(
     search = old.search
     pending = [iter([_Step(start, {}, old_top, new_top)])]
     while pending:
-        for region, before, first, second, cancelled in pending[-1]:
+        for region, before, first, second, cancelled, is_found in pending[-1]:
+            if region and is_found:
+                yield region, first, second
+                continue
             if region is None or _alike(old, first, new, second):
                 continue
             box = region.box
             search.spend(6 + len(box) // 8)
             first, second = old.settle(first, box, before), new.settle(second, box, before)
-            if _alike(old, first, new, second) or search.find(region) is None:
+            if _alike(old, first, new, second) or search.is_empty(region):
                 continue
             if first.arms is None and second.arms is None:
                 yield region, first, second
@@ -233,6 +253,10 @@ def _divide(
 ) -> Iterator[_Step]:
     search, box = old.search, region.box
     widths = len(first.arms or ()), len(second.arms or ())
+    short = [0 < width <= _LONG for width in widths]
+    if not any(short) and _are_tangled_lists((old, first), (new, second)):
+        yield from _solved(old, first, new, second, region)
+        return
     if min(widths) > _LONG and cancelled != (first.node, second.node):
         cancelled = first.node, second.node
         if (suspects := _suspects(old, first, new, second)) is not None:
@@ -240,7 +264,6 @@ def _divide(
                 part = search.intersect(region, suspect, outside(suspects[:at]))
                 yield _Step(part, box, first, second, cancelled)
             return
-    short = [0 < width <= _LONG for width in widths]
     if not any(short) and not (min(widths) == 0 and _is_lookup(old, first, new, second)):
         if halves := _halves(search, box, max(first.arms or [], second.arms or [], key=len)):
             for half in halves:
@@ -273,6 +296,46 @@ def _divide(
         yield _Step(part, box, there, waiting) if old_first else _Step(part, box, waiting, there)
 
 
+def _are_tangled_lists(*places: tuple[Side, Position]) -> bool:
+    """Whether one side is in a tangled list, and the other is in a list too or has ended."""
+    blocks = [(side, position.node) for side, position in places if position.arms]
+    return all(node in side.ordered for side, node in blocks) and any(
+        side.is_tangled.get(node) for side, node in blocks
+    )
+
+
+def _solved(
+    old: Side, first: Position, new: Side, second: Position, region: Region
+) -> Iterator[_Step]:
+    search, shared = old.search, dict[Hashable, Region]()
+    lists: list[list[Rule]] = []
+    ends: list[list[Position]] = []
+    for side, position in (old, first), (new, second):
+        arms = position.arms or []
+        ends.append([Position(node) for node, _ in arms])
+        ends[-1].append(side.rest(position.node) if arms else position)
+        conditions = [shared.setdefault(region_key(arm), arm) for _, arm in arms]
+        lists.append(
+            [
+                Rule(condition, -1, True)
+                if end.refusal
+                else Rule(condition, side.signature[end.node], end.node not in side.blocks)
+                for condition, end in zip([*conditions, EVERYWHERE], ends[-1], strict=True)
+            ]
+        )
+    suspects = _suspects(old, first, new, second) if first.arms and second.arms else None
+    for part, *takers in differences(lists[0], lists[1], region, suspects, search):
+        olds, news = ([each[at] for at in ats] for each, ats in zip(ends, takers, strict=True))
+        is_found = lists[0][takers[0][0]].is_end and lists[1][takers[1][0]].is_end
+        is_short = len(olds) == len(news) == 1 and len(part.holes) <= _MOST_SUSPECTS
+        settled = search.intersect(part) if is_short or not is_found else part
+        yield _Step(settled, region.box, _any_of(olds), _any_of(news), None, is_found)
+
+
+def _any_of(ends: list[Position]) -> Position:
+    return ends[0]._replace(among=tuple(end.node for end in ends)) if ends[1:] else ends[0]
+
+
 def _is_lookup(old: Side, first: Position, new: Side, second: Position) -> bool:
     """Whether the one open block is a `when` block on one input, which is a plain sweep."""
     side, position = (old, first) if first.arms else (new, second)
@@ -293,7 +356,7 @@ def _halves(search: Search, box: Box, arms: list[Arm]) -> list[Box]:
     return [{axis: cells} for cells in sides] if is_good else []
 
 
-def _rows(side: Side, position: Position) -> list[Hashable]:
+def _rows(side: Side, position: Position) -> list[_Row]:
     side.search.spend(2 * len(position.arms or ()))
     return [(region_key(arm), side.signature[node]) for node, arm in position.arms or ()]
 
@@ -321,7 +384,8 @@ def _suspects(old: Side, first: Position, new: Side, second: Position) -> list[R
     if ordered:  # rows that changed places are suspects too
         before, after = ([row for row in each if row in common] for each in rows)
         start, stop = _equal_run(before, after), len(before) - _equal_run(before[::-1], after[::-1])
-        common.difference_update(before[start:stop])
+        if _runs(before) != _runs(after):
+            common.difference_update(before[start:stop])
     suspects = {
         region_key(arm): arm
         for position, keys in zip((first, second), rows, strict=True)

@@ -42,7 +42,7 @@ class Tidier:
         self.has_names = any(leaf.name for leaf in leaves.values())
 
     def is_empty(self, *regions: Region | None) -> bool:
-        return self.search.find(self.search.intersect(*regions)) is None
+        return self.search.is_empty(self.search.intersect(*regions))
 
     def turned(self, arms: Sequence[Arm]) -> list[Arm] | None:
         """An ordered block with its last branch and its `else` changed places."""

@@ -26,7 +26,7 @@ def _takers(
             if left is None:
                 break
             part = search.intersect(left, arm.region)
-            if search.find(part) is None:
+            if search.is_empty(part):
                 continue
             beneath = arm.beneath
             if beneath.signature == signature:
@@ -36,7 +36,7 @@ def _takers(
             else:
                 pending.append((part, beneath.arms))
             left = search.intersect(left, outside([arm.region]))
-        if search.find(left) is not None:
+        if not search.is_empty(left):
             return []  # into a gap
     return found
 

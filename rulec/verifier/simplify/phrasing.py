@@ -153,7 +153,7 @@ class Phrasing:
                     earlier = hulls.touching(blank, search, before=at) if hulls else range(at)
                     untaken = outside(arms[each].region for each in earlier)
                     reached = search.intersect(entering, Region(blank, holes), untaken)
-                    if search.find(reached) is None:
+                    if search.is_empty(reached):
                         box = box | {axis: present}
                         found[at] = arm.taking(Region(box, holes))
         return found
@@ -176,8 +176,9 @@ class Phrasing:
             axis.name
             for number in open_axes
             if (axis := self.axes[number]).name in unspelled
-            and self.search.find(self.search.intersect(left, Region({number: axis.missing})))
-            is not None
+            and not self.search.is_empty(
+                self.search.intersect(left, Region({number: axis.missing}))
+            )
         }
 
     def slivers(self, arms: Sequence[Arm], entering: Region) -> set[tuple[int, int]]:
@@ -194,8 +195,9 @@ class Phrasing:
             for number, found in bands.items()
             if isinstance(axis := self.axes[number], NumberAxis) and axis.type.is_number
             for start, stop, _ in thin_holes(axis, found)
-            if search.find(search.intersect(entering, Region({number: (start, stop)}, taken)))
-            is not None
+            if not search.is_empty(
+                search.intersect(entering, Region({number: (start, stop)}, taken))
+            )
         }
 
 

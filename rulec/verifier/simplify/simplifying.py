@@ -90,7 +90,7 @@ class _Pass:
         self.spec, self.form = spec, form
         self.search = program.search(max_steps)
         self.tidier = Tidier(program, self.search, form)
-        if program.assumed is None or self.search.find(program.assumed) is None:
+        if program.assumed is None or self.search.is_empty(program.assumed):
             raise NoAnswerError("cannot simplify: no input meets the `assume` lines")
         self.assumed = program.assumed
 
@@ -158,7 +158,7 @@ class _Pass:
         block = Block(self.program, search, parent, entering)
         for first, second, _, box in block.overlaps():
             self._refuse([block.nodes[first], block.nodes[second]], "both take", box)
-        live = [entry for entry in block.regions() if search.find(entry[1]) is not None]
+        live = list(block.reached())
         if not live:
             self._refuse_gap(block, search.find(entering) or {})
         return block, live

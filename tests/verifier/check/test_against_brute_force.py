@@ -206,7 +206,8 @@ def test_monotone_equals_enumeration(seed):
         if row["x0"] is not None and oracle.holds(claim.where, row, types)
     ]
     broken = any(breaks(*pair) for pair in itertools.permutations(rows, 2))
-    expected = ["vacuous"] if not rows else ["monotone"] if broken else []
+    is_tested = "x0" in oracle.names_tested(replace(spec, assumptions=()))
+    expected = ["vacuous"] if not (rows and is_tested) else ["monotone"] if broken else []
     assert [each.kind for each in found] == (expected if assumed_rows(spec) else [])
     if broken:
         pair = found[0].witness, found[0].other_witness

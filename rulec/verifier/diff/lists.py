@@ -1,0 +1,110 @@
+"""Where two tangled first-match lists end differently, as one run of questions to the solver.
+
+Each list becomes a literal for each outcome, "the first rule that holds gives this". The solver
+finds an input on which the lists differ, the pair of rules that take it is ruled out, and so on.
+Where many pairs of rules make the same change of outcome, that change is told as a whole.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import groupby
+from typing import NamedTuple
+
+from rulec.geometry.regions import Region, meet_boxes, outside
+from rulec.geometry.search import Search
+from rulec.geometry.solver import TRUE, Solver
+
+MOST_PAIRS = 12
+
+
+class Rule(NamedTuple):
+    condition: Region  # the last of a list holds everywhere
+    outcome: int  # equal for rules that lead to the same, in either list
+    is_end: bool  # no block lies beneath it
+
+
+class Meeting(NamedTuple):
+    """Inputs, at least one, that are taken by one of these rules in each list."""
+
+    region: Region
+    old: list[int]
+    new: list[int]
+
+
+class _List:
+    def __init__(self, rules: Sequence[Rule], solver: Solver) -> None:
+        self.rules, self.solver = rules, solver
+        self.literals = [solver.literal(rule.condition) for rule in rules]
+        # For each run of rules with one outcome: "no earlier run holds", "one of these does".
+        self.runs: list[tuple[int, int, list[int]]] = []
+        self.giving: dict[int, list[int]] = defaultdict(list)
+        ways: dict[int, list[int]] = defaultdict(list)
+        passed = TRUE
+        for outcome, group in groupby(range(len(rules)), lambda at: rules[at].outcome):
+            run = list(group)
+            holds = solver.some([self.literals[at] for at in run])
+            self.runs.append((passed, holds, run))
+            self.giving[outcome] += run
+            ways[outcome].append(solver.every([passed, holds]))
+            passed = solver.every([passed, -holds])
+        self.gives = {outcome: solver.some(each) for outcome, each in ways.items()}
+        self._none_of = cache(lambda start, stop: outside(r.condition for r in rules[start:stop]))
+
+    def taker(self) -> tuple[int, list[int]]:
+        """The rule that takes the solver's input, and literals that say so."""
+        holds, literals = self.solver.holds, self.literals
+        passed, _, run = next(each for each in self.runs if holds(each[1]))
+        taker = next(at for at in run if holds(literals[at]))
+        return taker, [passed, literals[taker], *[-literals[at] for at in range(run[0], taker)]]
+
+    def region(self, positions: Sequence[int], start: int = 0) -> Region:
+        """What these rules take, of what gets as far as `start`. Halving keeps it n log n long."""
+        passed = self._none_of(start, positions[0]).holes
+        if len(positions) == 1:
+            box, holes = self.rules[positions[0]].condition
+            return Region(box, holes + passed)
+        half = len(positions) // 2
+        sides = [self.region(each, positions[0]) for each in (positions[:half], positions[half:])]
+        return Region({}, (*passed, outside(sides)))
+
+
+def differences(
+    old: Sequence[Rule],
+    new: Sequence[Rule],
+    within: Region,
+    suspects: Sequence[Region] | None,
+    search: Search,
+) -> Iterator[Meeting]:
+    """Disjoint regions, which hold every input for which the lists' outcomes differ.
+
+    Any `suspects` are known to hold them all, which spares the solver that proof.
+    """
+    solver = search.solver(within)
+    if suspects is not None:
+        solver.require_any([-TRUE, *map(solver.literal, suspects)])
+    before, after = _List(old, solver), _List(new, solver)
+    for outcome, gives in before.gives.items():
+        pairs: dict[int, list[tuple[int, int]]] = defaultdict(list)
+        wholes = set()
+        while solver.allows([gives, -after.gives.get(outcome, -TRUE)]):
+            (first, is_first), (second, is_second) = before.taker(), after.taker()
+            other = new[second].outcome
+            pairs[other].append((first, second))
+            search.spend((first + second) // 2)
+            if len(pairs[other]) > MOST_PAIRS and old[first].is_end and new[second].is_end:
+                wholes.add(other)
+                is_first, is_second = [gives], [after.gives[other]]
+            solver.require_any([-literal for literal in is_first + is_second])
+        for other in sorted(pairs):
+            groups = [([first], [second]) for first, second in sorted(pairs[other])]
+            if other in wholes:
+                groups = [(before.giving[outcome], after.giving[other])]
+            for firsts, seconds in groups:
+                sides = within, before.region(firsts), after.region(seconds)
+                holes = {id(hole): hole for side in sides for hole in side.holes}
+                box = meet_boxes(within.box | sides[1].box, sides[2].box)
+                assert box is not None
+                yield Meeting(Region(box, tuple(holes.values())), firsts, seconds)

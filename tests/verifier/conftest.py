@@ -1,0 +1,14 @@
+import pytest
+
+from rulec.geometry import search, tangles
+from rulec.verifier.diff import lists, pairing
+
+
+@pytest.fixture
+def solver_forced(monkeypatch):
+    """Every question with a hole, and every first-match block, goes to the solver."""
+    monkeypatch.setattr(search, "PATIENCE", 0)
+    monkeypatch.setattr(tangles, "SHORTEST", 0)
+    monkeypatch.setattr(tangles, "is_tangled", lambda conditions, search: True)
+    monkeypatch.setattr(pairing, "_LONG", 0)
+    monkeypatch.setattr(lists, "MOST_PAIRS", 1)
