@@ -90,8 +90,15 @@ def _end_if_regular(data: bytes, dialect: Dialect) -> int | None:
 
 
 def _end_of_rows(data: bytes) -> int:
-    ends = outside_quotes(data, NEWLINE)
-    return int(ends[-1]) + 1 if len(ends) else 0
+    """The end of the last line that has an even number of quotes before it."""
+    end, quotes = len(data), count(data, QUOTE)
+    while True:
+        line_end = data.rfind(b"\n", 0, end) + 1
+        quotes -= data.count(b'"', line_end, end)
+        if quotes % 2 == 0:
+            return line_end
+        end = data.rfind(b'"', 0, line_end)
+        quotes -= 1
 
 
 def _respelled(data: bytes, dialect: Dialect, first: int, lenient: bool) -> tuple[bytes, bytes]:

@@ -44,8 +44,6 @@ class Decoding:
             no_match_encoding=None,
             compat_names=False,
         )["encoding"]
-        if encoding is None:
-            raise self._refusal("UTF-8 or Windows-1252 text", block)
         if encoding == _GUESSED:
             self.guessed = encoding
             logger.warning(
@@ -53,7 +51,7 @@ class Decoding:
                 "pass --encoding cp1252 if that is right, or else name its encoding",
                 self._source,
             )
-        return encoding
+        return encoding or "utf-8"  # whose decoder then shows where the file goes wrong
 
     def utf8(self, blocks: Iterable[bytes]) -> Iterator[bytes]:
         """The file's blocks, from the top, recoded as UTF-8."""
@@ -70,16 +68,16 @@ class Decoding:
                 decoder.decode(b"", final=True)
         except UnicodeError as error:
             held, at = getattr(error, "object", b""), getattr(error, "start", 0)
-            near = ascii(held[max(at - 20, 0) : at + 20]).removeprefix("b")
-            raise self._refusal(f"{self._encoding} text near {near}", block) from error
+            near = ascii(held[max(at - 20, 0) : at + 1].rpartition(b"\n")[2]).removeprefix("b")
+            raise self._refusal(near, block) from error
 
-    def _refusal(self, expected: str, block: bytes) -> DataError:
+    def _refusal(self, near: str, block: bytes) -> DataError:
         from chardet import detect
 
         likely = detect(block, compat_names=False, prefer_superset=True)["encoding"] or "cp1250"
         return DataError(
-            f"{self._source} is not {expected}; "
-            f"save it as UTF-8, or name its encoding, such as --encoding {likely}"
+            f"{self._source} is not {self._encoding.upper()} text at the end of {near}; "
+            f"mend that, or name its encoding, such as --encoding {likely}"
         )
 
 

@@ -106,6 +106,8 @@ def test_stray_quotes_are_text_and_join_no_rows(saved):
         ("age,b\n1,2\n3,4,5\n", "line 3 has 3 cells, and the header has 2"),
         ("age,b,c\n1,2,3\n4,5\n6,7,8\n", "line 3 has 2 cells, and the header has 3"),
         ('age,b\n1,"x\n2,y\n', "line 2: a quoted cell is not closed"),
+        ('age,b\n1,2\n3,4,"x\ny"\n', "line 3 has 3 cells, and the header has 2"),
+        ("age,b\n1,Łódź\n".encode() + b"2,caf\xe9\n", r"not UTF-8 .* '2,caf\\xe9'.*--encoding"),
         ("", "is empty"),
         (b"\x7fELF\x02\0\0\0\0", "is not text"),
         ("agee,b\n1,2\n", r"no column age; did you mean agee\?"),
