@@ -37,10 +37,21 @@ def command(
         ),
     ] = None,
     tree: Annotated[int | None, _option(_MODELS, "N", "One tree of an ensemble, from 0.")] = None,
+    iterations: Annotated[
+        int | None, _option(_MODELS, "N", "Only the first N rounds of boosting.")
+    ] = None,
+    data: Annotated[
+        Path | None, _option(_MODELS, "FILE", "Rows from which the leaves get their statistics.")
+    ] = None,
+    class_names: Annotated[
+        str | None, _option(_MODELS, "A,B", "Names for the classes, in the model's order.")
+    ] = None,
     feature_names: Annotated[
         str | None, _option(_MODELS, "A,B", "Names for the inputs, in the model's order.")
     ] = None,
-    target: Annotated[str | None, _option(_MODELS, "NAME", "A name for the output.")] = None,
+    target: Annotated[
+        str | None, _option(_MODELS, "NAME", "A name for the output, and its column in --data.")
+    ] = None,
     integers: Annotated[
         str | None, _option(_MODELS, "A,B", "Inputs that hold only whole numbers.")
     ] = None,
@@ -95,11 +106,14 @@ def command(
 
     Example: rulec import model.pmml -o model.rules
     """
-    refuse_overwriting(out, file)
+    refuse_overwriting(out, file, data)
     spec = rulec.import_file(
         file,
         format,
         tree=tree,
+        iterations=iterations,
+        data=data,
+        class_names=class_names,
         feature_names=feature_names,
         target=target,
         integers=integers,

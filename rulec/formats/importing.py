@@ -2,29 +2,31 @@
 
 from __future__ import annotations
 
-import inspect
 import logging
 import re
 import textwrap
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import Any, NamedTuple, Unpack
+from typing import Any, NamedTuple, Unpack, get_args, get_origin, get_type_hints
 
-from rulec.data.options import ReadKeywords, split_list
+from rulec.data.options import ReadKeywords, read_options, split_list
+from rulec.formats.models.wrappers import unwrapped
 from rulec.formats.read.assembling import at
-from rulec.spec.model import Decision, Spec
+from rulec.spec.model import Spec
 from rulec.support.collector import paused
 from rulec.support.errors import FormatError, LimitError, OptionError, RulecError, UndecidedError
 from rulec.support.files import PathLike
 from rulec.support.limits import MAX_TEXT_BYTES
+from rulec.support.options import chosen, given, options_of, require_taken
 from rulec.support.prose import listed
 
 logger = logging.getLogger("rulec")
 
 Names = str | Iterable[str]
+Target = str | Collection[object]  # a name, or beside `data` the observed values themselves
 
 
 class Format(NamedTuple):
@@ -69,8 +71,11 @@ def import_file(
     format: str | None = None,
     *,
     tree: int | None = None,
+    iterations: int | None = None,
     feature_names: Names | None = None,
-    target: str | None = None,
+    class_names: Names | None = None,
+    data: object = None,
+    target: Target | None = None,
     integers: Names | None = None,
     categories: Mapping[str, Iterable[object]] | None = None,
     float32: bool | None = None,
@@ -104,9 +109,7 @@ def import_file(
             "if you trust it, load it in Python and call rulec.from_model(model)"
         )
     name = _recognise(path, start) if format is None else str(format).lower()
-    name = _ALIASES.get(name, name)
-    if name not in FORMATS:
-        raise OptionError(f"there is no format {format!r}; rulec reads {listed([*FORMATS], 20)}")
+    name = chosen("format", _ALIASES.get(name, name), FORMATS)
     reader = _reader(FORMATS[name], name, options)
     try:
         with paused():
@@ -124,30 +127,36 @@ def from_model(
     model: object,
     *,
     tree: int | None = None,
+    iterations: int | None = None,
     feature_names: Names | None = None,
     class_names: Names | None = None,
-    target: str | None = None,
+    data: object = None,
+    target: Target | None = None,
     integers: Names | None = None,
     categories: Mapping[str, Iterable[object]] | None = None,
     float32: bool | None = None,
     blanks: bool | None = None,
     **read: Unpack[ReadKeywords],
 ) -> Spec:
-    """The Spec of a fitted scikit-learn tree, or of one `tree=` of a forest, XGBoost or LightGBM.
+    """The Spec of a fitted tree or ensemble, with any pipeline or search around it.
 
     The options are in docs/importing.md.
     """
     options = _given(locals(), "model")
     if isinstance(model, type):
         raise FormatError(f"{model.__name__} is a class; from_model takes a fitted instance")
-    model = _unwrapped(model)
-    title = type(model).__name__
-    libraries = [each.__module__.partition(".")[0] for each in type(model).__mro__]
+    steps, estimator = unwrapped(model)
+    title = type(estimator).__name__
+    libraries = [each.__module__.partition(".")[0] for each in type(estimator).__mro__]
     if "rulec" in libraries:
-        if options:
-            raise OptionError(f"a {title} holds its own spec, so it takes no options")
-        spec = getattr(model, "spec_", model)
-        if not isinstance(spec, Decision):
+        require_taken(f"a {title}", options, ())
+        if steps:
+            raise FormatError(
+                f"a {title} takes labels and blanks as they are, so fit it without the pipeline; "
+                "its `spec_` is over the changed columns"
+            )
+        spec = getattr(estimator, "spec_", estimator)
+        if not isinstance(spec, Spec):
             raise FormatError(f"this {title} is not fitted yet")
         return spec
     library = next((each for each in _LIBRARIES if each in libraries), None)
@@ -155,24 +164,8 @@ def from_model(
         advice = "; import_file reads a file" if isinstance(model, (str, Path)) else ""
         raise FormatError(f"{title} is not a model of scikit-learn, XGBoost or LightGBM{advice}")
     with paused():
-        return _credited(_reader(_LIBRARIES[library], library, options)(model), f"a {title}")
-
-
-def _unwrapped(model: Any) -> Any:
-    """The estimator inside a search, or inside a pipeline that does nothing else."""
-    while True:
-        if hasattr(model, "best_estimator_"):
-            model = model.best_estimator_
-        elif isinstance(getattr(model, "steps", None), list) and model.steps:
-            *earlier, (_, model) = model.steps
-            if changes := [name for name, step in earlier if step not in (None, "passthrough")]:
-                raise FormatError(
-                    f"this pipeline changes its inputs first ({listed(changes)}), which a spec "
-                    "cannot do; for the tree over the changed inputs, import pipeline[-1] with "
-                    "feature_names=pipeline[:-1].get_feature_names_out()"
-                )
-        else:
-            return model
+        spec = _reader(_LIBRARIES[library], library, options)(model)
+    return _credited(spec, f"a {title}{' and its pipeline' * bool(steps)}")
 
 
 def _start_of(path: Path) -> bytes:
@@ -206,33 +199,35 @@ def _recognise(path: Path, start: bytes) -> str:
 
 def _given(arguments: Mapping[str, Any], *positional: str) -> dict[str, object]:
     """The options that a caller set, out of a function's arguments."""
-    named = {**arguments, **arguments["read"]}
-    return {
-        key: value
-        for key, value in named.items()
-        if value is not None and key not in (*positional, "read")
-    }
+    named = given({**arguments, **arguments["read"]})
+    return {key: value for key, value in named.items() if key not in (*positional, "read")}
 
 
 def _reader(format: Format, name: str, options: Mapping[str, object]) -> Callable[[object], Spec]:
+    """The format's reader, with its options. Those that it does not take may be for `data`."""
     reader = getattr(import_module(f"rulec.formats.{format.module}"), format.reader)
-    _, *parameters = inspect.signature(reader).parameters.values()
-    known = [each.name for each in parameters if each.kind is not each.VAR_KEYWORD]
-    if len(known) < len(parameters):
-        known += ReadKeywords.__annotations__
-    given = dict(options)
-    for key in given:
-        if key not in known:
-            raise OptionError(
-                f"the option {key} does not apply to {name}, which takes {listed(known, 20)}"
-            )
-        if key in _LISTS_OF_NAMES:
-            given[key] = _names(key, given[key])
-        elif key == "categories":
-            given[key] = _categories(given[key])
-        elif key == "target" and not isinstance(given[key], str):
-            raise OptionError(f"target names the output, so it is text, not {given[key]!r}")
-    return partial(reader, **given)
+    taken = options_of(reader)
+    for hint in get_type_hints(reader).values():
+        if get_origin(hint) is Unpack:
+            taken += get_args(hint)[0].__annotations__
+    data, target = options.get("data"), options.get("target")
+    for_data = ["data"] if data is None else ["data", "target", *ReadKeywords.__annotations__]
+    require_taken(name, options, [*taken, *for_data])
+    own = {key: value for key, value in options.items() if key in taken}
+    if target is not None and not isinstance(target, str):
+        if data is None:
+            raise OptionError(f"target names the output, so it is text, not {target!r}")
+        own.pop("target", None)
+    own |= {key: _names(key, own[key]) for key in _LISTS_OF_NAMES if key in own}
+    if "categories" in own:
+        own["categories"] = _categories(own["categories"])
+    if data is None:
+        return partial(reader, **own)
+    from rulec.formats.read.tallying import with_statistics
+
+    left = options.keys() - {*taken, "data", "target"}
+    read = read_options({key: options[key] for key in left})
+    return lambda source: with_statistics(reader(source, **own), data, target, read)
 
 
 def _names(option: str, names: Any) -> list[str]:
@@ -243,13 +238,13 @@ def _names(option: str, names: Any) -> list[str]:
     return [str(name) for name in names]
 
 
-def _categories(given: object) -> dict[str, list[object]]:
-    if not isinstance(given, Mapping):
-        raise OptionError(f"categories must map names to lists of labels, not be {given!r}")
-    for name, labels in given.items():
+def _categories(categories: object) -> dict[str, list[object]]:
+    if not isinstance(categories, Mapping):
+        raise OptionError(f"categories must map names to lists of labels, not be {categories!r}")
+    for name, labels in categories.items():
         if isinstance(labels, str) or not isinstance(labels, Iterable):
             raise OptionError(f"the labels of {name!r} must be a list, not {labels!r}")
-    return {str(name): list(labels) for name, labels in given.items()}
+    return {str(name): list(labels) for name, labels in categories.items()}
 
 
 def _credited(spec: Spec, source: str) -> Spec:

@@ -42,8 +42,8 @@ def test_pickles_are_refused(name, cli):
         (["absent.pmml"], "cannot read"),
         (["."], "cannot read"),
         (["empty"], "--from"),
-        (["tree.txt", "--from", "onnx"], "no format 'onnx'"),
-        (["tree.txt", "--decision", "d"], "does not apply to export_text"),
+        (["tree.txt", "--from", "onnx"], "no format onnx"),
+        (["tree.txt", "--decision", "d"], "export_text has no option decision"),
     ],
 )
 def test_usage_errors(arguments, cause, cli):
@@ -61,3 +61,20 @@ def test_nonsense_is_refused_in_every_format(format, content, tmp_path):
     (tmp_path / "file").write_bytes(content)
     with pytest.raises(rulec.RulecError, match="file"):
         rulec.import_file(tmp_path / "file", format)
+
+
+def test_data_gives_the_leaves_statistics_and_leaves_their_outcomes(cli):
+    Path("tree.txt").write_text(PRINTED, encoding="utf-8")
+    Path("rows.csv").write_text("größe;y\n1;b\n1;b\n1;a\n1;?\n", encoding="utf-8")
+    arguments = ["import", "tree.txt", "--data", "rows.csv", "--missing", "?"]
+    first, second = rulec.parse(cli(*arguments, "--target", "y").stdout).leaves.values()
+    assert (first.values, dict(first.stats.counts), second.stats.n) == (("a",), {"a": 1, "b": 2}, 0)
+    assert [x.stats.n for x in rulec.parse(cli(*arguments).stdout).leaves.values()] == [4, 0]
+    assert cli(*arguments, "-o", "rows.csv").returncode == 2
+
+
+def test_observed_values_may_stand_beside_the_data(tmp_path):
+    (tmp_path / "tree").write_text("1) root 4 9 2\n 2) x< 1 2 0 1 *\n 3) x>=1 2 0 4 *\n")
+    spec = rulec.import_file(tmp_path / "tree", data={"x": [0, 0, 5]}, target=[2, 8, 3])
+    found = [(leaf.values[0], leaf.stats.n, leaf.stats.sd) for leaf in spec.leaves.values()]
+    assert found == [(1, 2, 3), (4, 1, 0)]

@@ -49,6 +49,7 @@ class Column(NamedTuple):
     name: str
     type: Type | None  # without labels or bounds; None if the file does not say
     allowed: Condition
+    is_hinted: bool = False  # whether rulec wrote the type
 
 
 def text_of(element: Element | None) -> str:
@@ -136,7 +137,7 @@ def _column(name: str, column: Element, items: list[Element | str], allowed: str
         declared = read_type_hint(hint)
     tags = ("allowedValues", "typeConstraint")
     lists = [allowed, *(text_of(item.find(tag)) for item in definitions for tag in tags)]
-    return Column(name, declared, parse_tests(next(filter(None, lists), ""), name))
+    return Column(name, declared, parse_tests(next(filter(None, lists), ""), name), bool(hint))
 
 
 def _sides(allowed: Condition) -> list[Condition]:
@@ -182,6 +183,8 @@ def declare_input(
         return Variable(name, Type(kind, labels=tuple(map(str, values)), missing=missing)), TRUE
     if declared.kind is Kind.ORDERED:
         variable = Variable(name, Type(Kind.CATEGORY, missing=missing))
+    elif declared.kind is Kind.CATEGORY and not any(column.is_hinted for column in columns):
+        variable = Variable(name, replace(variable.type, exact=True))  # as FEEL compares text
     if len(sides) == 1 and (bounds := _bounds(conform(sides[0], variable))):
         return conform_bounds(variable, bounds), TRUE
     if allowed == TRUE or (declared.kind is Kind.BOOLEAN and len(values) == 2):

@@ -167,6 +167,8 @@ class Fields:
             labels = tuple(dict.fromkeys(map(str, listed["valid"] + listed["missing"])))
             closed = replace(base, kind=Kind.ORDERED if order else Kind.LABELS, labels=labels)
             plain = replace(plain, variable=Variable(name, closed))
+        elif base.kind is Kind.CATEGORY and (hint is None or hint.exact):
+            plain = replace(plain, variable=Variable(name, replace(base, exact=True)))
 
         # Evaluators let a list of valid values overrule any intervals.
         spans = [] if listed["valid"] else declared.findall("Interval")
