@@ -102,6 +102,8 @@ def type_hint(declared: Type) -> str:
 
 
 def read_type_hint(hint: str) -> Type:
+    if hint.startswith("category(exact)"):
+        return replace(read_type_hint(hint.replace("(exact)", "")), exact=True)
     found = _HINT.fullmatch(hint)
     if (
         not found
