@@ -74,6 +74,14 @@ _SYMBOLS = (
         "an outcome follows the arrow `->`",
         "->",
     ),
+    Slip(
+        r"(?<=(?:let|put)\s.*=.*[\w)]\s*)//(?=\s*[0-9(])",
+        "division is written `/`",
+        help="for a whole number, declare the step `integer rounded down`",
+    ),
+    Slip(
+        r"(?<=[\w)])[²³]", "a power is written `^`", lambda found: f"^ {'²³'.index(found[0]) + 2}"
+    ),
     Slip(r"(?<=^\s*)(?:--|%)|(?<!\S)(?://|/\*)", "a comment starts with `#`", "#"),
     Slip(r";$", "a statement ends with its line", "", help="delete the `;`"),
     Slip(r"\\$", "lines continue only inside brackets", help="put the condition in parentheses"),
@@ -157,6 +165,7 @@ _DASH = Slip(
     help="write a range with signs, as in `120 <= x <= 129`, and a subtraction with spaces",
 )
 _IN_FORMULAS = (
+    Slip(r"(?<=[-+*/^]\s*)\[([^][]*)\]", "a formula takes round brackets", r"(\1)"),
     Slip(
         r"(?<=[\w)]\s*)%(?=\s*[\w(])|\bmod\b",
         "there is no remainder",

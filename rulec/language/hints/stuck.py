@@ -77,7 +77,8 @@ def _explain(stuck: Stuck) -> Mistake:
 
 
 def _last_token_before(lines: list[str], number: int) -> Token:
-    return next(row[-1] for at in range(number - 1, 0, -1) if (row := list(_tokens(lines, at))))
+    rows = (list(_tokens(lines, at)) for at in range(number - 1, 0, -1))
+    return next((row[-1] for row in rows if row), Token("", "", 1, 1))
 
 
 def _indentation(stuck: Stuck) -> Mistake | None:
@@ -178,6 +179,10 @@ def _statement_start(stuck: Stuck) -> Mistake | None:
     if word in STATEMENT_WORDS:
         advice = "move it out to the left margin, above or below the branches"
         return Mistake("syntax", token, f"`{word}` cannot stand inside a block", advice)
+    if word in _JOINERS and _last_token_before(stuck.lines, token.line).text == "of":
+        return Mistake(
+            "syntax", token, "a term starts with `if` or `->`", write=["->"] * (word == "+")
+        )
     if word in _JOINERS:
         return _continuation(token)
     if token.type == "STRAY":
@@ -254,6 +259,9 @@ def _step_start(stuck: Stuck) -> Mistake | None:
         return Mistake(
             "syntax", row[len(texts) - len(body)], "a block starts on its own line", advice
         )
+    if body and token.type == "TERM" and "PLUS" in stuck.expected and body[1:] != ["of"]:
+        advice = "join two values with a sign such as `*` or `<=`, and two tests with `and` or `or`"
+        return Mistake("syntax", token, f"a sign is missing before {cite(token.text)}", advice)
     if body[1:] == ["of"]:
         advice = "end this line at `of`, and indent a line such as `-> a` for each term"
         return Mistake("syntax", token, "each term stands on its own line", advice)
@@ -346,4 +354,6 @@ def _unexpected(stuck: Stuck) -> Mistake:
     keywords = [each.strip("`") for each in wanted if each.strip("`").isalpha()]
     if token.type == "TERM" and (meant := closest(token.text[:50], keywords)):
         return Mistake("syntax", token, message, f"did you mean `{meant}`?", write=[meant])
-    return Mistake("syntax", token, message, _FORMS.get(_first_word(stuck.lines[stuck.start - 1])))
+    lead = _first_word(stuck.lines[stuck.start - 1])
+    is_step = lead == "output" and any(x.text == "=" for x in _tokens(stuck.lines, stuck.start))
+    return Mistake("syntax", token, message, _FORMS.get("let" if is_step else lead))

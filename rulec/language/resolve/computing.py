@@ -72,13 +72,13 @@ class ComputingReader(ConditionReader):
                 self.formulas.number(second)  # which says that there is no such name
             return self._against_constant(first, operator, second, span)
         self.formulas.refuse_text(right)
-        self.formulas.need_declarations(right)
         subject = self.scope.find(first, None) if isinstance(first, Token) else None
+        is_few = subject and (subject.type.is_label or subject.type.kind is Kind.BOOLEAN)
+        if subject and is_few and isinstance(second, Token):
+            return self._label_by_label(subject, operator, second, span)
+        self.formulas.need_declarations(right)
         one = Name(subject.name, span_of(first)) if subject else self.formulas.number(left)
         other = self.formulas.value(right, subject) if subject else self.formulas.number(right)
-        if subject and not (subject.type.is_number or subject.type.kind is Kind.DATE):
-            assert isinstance(second, Token)
-            return self._label_by_label(subject, operator, second, span)
         return Compare(
             self.formulas.in_place(Difference(one, other), left), operator, Decimal(0), span
         )
@@ -88,6 +88,8 @@ class ComputingReader(ConditionReader):
     ) -> Condition:
         """Two names with the same few values, spelt out for each of them."""
         right = self.scope.find(name, None)
+        if holds(left.type) != holds(right.type):
+            raise self.formulas.unlike(left, name, f"{right.cited} holds {holds(right.type)}")
         mine, theirs = classes_of(left.type), classes_of(right.type)
         if operator in MIRRORED:
             if not (left.has_order and right.has_order and mine == theirs):

@@ -108,7 +108,7 @@ class ConditionReader:
         if len(names) != 1 or isinstance(
             getattr(names[0], "computation", None), Difference | Holds | IsEmpty
         ):
-            advice = "put brackets round it and its test, as in `a and (x <= 100 or missing)`"
+            advice = "write `x is missing`, or bracket it with its test: `(x <= 100 or missing)`"
             raise Mistake("syntax", word, "it is not clear what may be missing", advice)
         return IsMissing(names[0], False, span_of(word))
 

@@ -186,6 +186,9 @@ class FormulaReader:
 def _function(call: Tree) -> Operation:
     word, count = call.children[0], len(terms_of(call, 1))
     operation, lower = FUNCTIONS.get(word.text), word.text.lower()
+    if not is_name(word):
+        message = f"a sign is missing after {cite(word.text)}"
+        raise Mistake("syntax", word, message, write=[f"{word.text} * "])
     if operation is None:
         message = f"there is no function {cite(word.text)}"
         if lower not in _INSTEAD and (

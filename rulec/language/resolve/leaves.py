@@ -44,6 +44,8 @@ class LeafReader:
         self._names: dict[str, Token] = {}
         self._unnamed: dict[int, Tree] = {}  # by position in the file
         self._count = 0
+        is_alone = len(outputs.entries) == 1 and not outputs.faulty
+        self._only = next(iter(outputs.entries.values())) if is_alone else None
 
     def read(self, tree: Tree) -> Leaf:
         _, outcome, *rest = tree.children
@@ -80,6 +82,9 @@ class LeafReader:
         return name
 
     def _values(self, outcome: Tree) -> tuple[Value | None, ...]:
+        first = outcome.children[0]
+        if self._only and first.rule != "assignment":
+            return (self._value(self._only, first),)
         given = outcome_of(outcome, self.outputs, self.mistakes, self._value)
         entries = self.outputs.entries
         if len(given) < len(entries):

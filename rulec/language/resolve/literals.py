@@ -95,6 +95,8 @@ def number_of(token: Token) -> Decimal:
     if form_of(token.text) is not Form.NUMBER:
         raise Mistake("type", token, f"expected a number, found {cite(token.text)}")
     text = token.text.replace("−", "-")
+    if len(text) < 300 and "e" not in text and "E" not in text:  # plainly within the limits
+        return Decimal(text)
     digits, _, exponent = text.lower().partition("e")
     if len(digits) > MAX_DIGITS or len(exponent) > 9 or abs(int(exponent or 0)) > MAX_DIGITS:
         message = f"a number may have at most {MAX_DIGITS} digits, and an exponent of as much"

@@ -29,7 +29,9 @@ class Pending:
         return list(dict.fromkeys(text_of(x) for x in tokens if x.type == "TERM" and is_name(x)))
 
 
-def too_early(token: Token, pending: dict[str, Pending], current: Collection[str]) -> Mistake:
+def too_early(
+    token: Token, pending: dict[str, Pending], current: Collection[str], faulty: set[str]
+) -> Mistake:
     """The mistake of using a pending step while those named `current` are being defined."""
     name = text_of(token)
     if name in current:
@@ -37,6 +39,7 @@ def too_early(token: Token, pending: dict[str, Pending], current: Collection[str
         return Mistake("type", token, f"{cite(token.text)} is defined in terms of itself", advice)
     see = pending[name].place, "defined here"
     if path := list(_path(name, pending, current)):
+        faulty.update(path)  # so that the cycle is reported once
         shown = [cite(show_name(each)) for each in [path[0], *reversed(path)]]
         if len(shown) > _MOST_SHOWN:
             shown[_MOST_SHOWN - 2 : -1] = ["..."]

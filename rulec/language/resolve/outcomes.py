@@ -36,11 +36,15 @@ def terms_by_output(leaves: Iterable[Tree]) -> dict[str, list[Part]]:
 
 def undeclared(name: str, terms: list[Part], formulas: FormulaReader) -> Entry:
     """An entry that is wide enough to read the terms with."""
+    scope = formulas.scope
     terms = [_plain(term) for term in terms]
     missing = any(term.text == "missing" for term in terms)
     sound = [term for term in terms if isinstance(term, Token) or not formulas.is_text(term)]
     # In a lone tree with no formula, every word is a label.
-    computes = formulas.scope.has_steps or any(isinstance(term, Tree) for term in sound)
+    computes = scope.has_steps or any(
+        isinstance(term, Tree) or (term.text[0] == "`" and scope.declared and scope.defines(term))
+        for term in sound
+    )
     tokens = list({term.text: term for term in sound if isinstance(term, Token)}.values())
     if computes:
         kind = _computed_kind([*(x for x in sound if isinstance(x, Tree)), *tokens], formulas)

@@ -150,7 +150,7 @@ class Scope:
             if name in self.faulty:
                 raise AlreadyReported
             if name in self.pending:
-                raise too_early(token, self.pending, self.current)
+                raise too_early(token, self.pending, self.current, self.faulty)
             if self.closed:
                 raise self._unknown(token, name)
             entry = self.add(Variable(name, Type(suggested or Kind.CATEGORY), span_of(token)))
@@ -269,6 +269,8 @@ class Scope:
         if type.kind is Kind.DATE:
             return "a date is written year-month-day: 2024-02-29"
         if entry.role == "step" and not entry.is_declared and self.role == "output":
+            if entry.variable.span is None:
+                return "`sum of` adds numbers; to gather labels, write `list of`"
             return "if its values are labels, declare them, as in `let band: {1, 2, other} =`"
         if self.role != "input":
             return None

@@ -165,7 +165,11 @@ class StepReader:
             return model.Tree(read(block))
         before = self.mistakes.count
         definition = Terms(combine, tuple(map(read, self._terms(block, combine))))
-        if self.mistakes.count == before and combine is not Combine.LIST:
+        if (
+            self.mistakes.count == before
+            and combine is not Combine.LIST
+            and not entry.type.is_number
+        ):
             assert variable.span
             _need_combinable(
                 combine,
