@@ -16,6 +16,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextvars import ContextVar
 from functools import cache, partial, update_wrapper
+from time import perf_counter
 from typing import Any, TypeVar, cast, overload
 
 import numpy as np
@@ -31,17 +32,16 @@ class job:
     spent = 0.0  # by the earlier jobs of this process that ran uncompiled
 
     def __init__(self, seconds: float) -> None:
-        self.seconds = seconds
         self.is_small = job.spent + seconds < SMALL
         self.is_uncompiled = job.spent + seconds < TINY and not _compiling
 
     def __enter__(self) -> None:
-        self._token = _job.set(_job.get() or self)
+        self._token, self._start = _job.set(_job.get() or self), perf_counter()
 
     def __exit__(self, *error: object) -> None:
         _job.reset(self._token)
         if self.is_uncompiled and _job.get() is None:
-            job.spent += self.seconds
+            job.spent += perf_counter() - self._start
 
 
 _job: ContextVar[job | None] = ContextVar("job", default=None)

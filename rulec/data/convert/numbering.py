@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rulec.support.compiling import kernel
+from rulec.support.compiling import job, kernel
 from rulec.support.threads import parallel_map, stretches
 
 Array = NDArray[Any]
@@ -30,6 +30,7 @@ _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _LOW_BYTES = np.array([2 ** (8 * count) - 1 for count in range(9)], np.uint64)
 _PART = 2**17
 _JOINED = 2048  # few enough objects to stay in the cache
+_SECONDS_A_WORD = 3e-6  # uncompiled
 _NO_OFFSETS = np.empty(0, np.int64)
 
 
@@ -42,9 +43,10 @@ def number_items(items: Array) -> Numbering | None:
         return None
     codes, words = np.empty(len(items), np.int32), _words(octets)
     parts = stretches(len(items), max(len(items) // 4, _PART))
-    firsts = parallel_map(
-        lambda part: _number_rows(words, _NO_OFFSETS, items.itemsize, *part, codes), parts
-    )
+    with job(len(items) * (2 + items.itemsize // 8) * _SECONDS_A_WORD):
+        firsts = parallel_map(
+            lambda part: _number_rows(words, _NO_OFFSETS, items.itemsize, *part, codes), parts
+        )
     if max(map(len, firsts)) == _MOST_DISTINCT and items.dtype.kind == "O":
         return _number_texts(items, octets.view(np.uintp), codes)
     return _merged(codes, parts, firsts)
@@ -100,7 +102,7 @@ def _merged(codes: Array, parts: list[tuple[int, int]], firsts: list[Array]) -> 
     return codes, np.concatenate(firsts)
 
 
-@kernel(inline="always")
+@kernel(forceinline=True)
 def _word(words: Array, at: int, end: int) -> np.uint64:
     """Up to eight bytes from `at`, stopping at `end`, padded with zeros."""
     last = len(words) - 1

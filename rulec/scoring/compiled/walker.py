@@ -27,12 +27,14 @@ from rulec.scoring.compiled.kernels import (
 from rulec.scoring.rows.grids import steps_in_one
 from rulec.scoring.rows.inputs import Inputs
 from rulec.support.collector import paused
+from rulec.support.compiling import job
 from rulec.support.threads import parallel_map, stretches
 
 _KINDS = ("float64", "float32", "int64", "int32", "int8")  # as `kernels` numbers them
 _MATRICES = frozenset(map(np.dtype, _KINDS[:3]))
 _KEYS_OF_A_BLOCK = 8192
 _ROWS_FOR_A_THREAD = 16_384
+_SECONDS_A_STEP = 2e-6  # of one row, uncompiled
 _FLAGS_FOR_A_RUN = 256  # a sparser set of labels is searched instead
 
 
@@ -205,7 +207,8 @@ class Walker:
         feeds, steps, bands, pitch, block = plan
         shared = feeds, steps, *bands, self._flags, self._leaves, answers, out, base, pitch, block
         if len(out) < 2 * _ROWS_FOR_A_THREAD:
-            return walk(*shared, 0, len(out))
+            with job(len(out) * (len(feeds) + len(steps).bit_length() + 4) * _SECONDS_A_STEP):
+                return walk(*shared, 0, len(out))
         parts = stretches(len(out), _ROWS_FOR_A_THREAD)
         return sum(parallel_map(lambda part: walk(*shared, *part), parts))
 

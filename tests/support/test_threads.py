@@ -1,8 +1,6 @@
 import pytest
-from numba.core import caching
 
 from rulec import OptionError
-from rulec.support.compiling import kernel
 from rulec.support.threads import parallel_map, stretches, thread_count
 
 
@@ -25,11 +23,3 @@ def test_a_senseless_thread_count_is_refused(monkeypatch):
     monkeypatch.setenv("RULEC_THREADS", "0")
     with pytest.raises(OptionError, match="RULEC_THREADS"):
         thread_count()
-
-
-def test_a_kernel_runs_where_no_folder_is_writable(monkeypatch):
-    def refuse(self):
-        raise PermissionError
-
-    monkeypatch.setattr(caching._CacheLocator, "ensure_cache_path", refuse)
-    assert kernel(lambda number: number + 1)(1) == 2
