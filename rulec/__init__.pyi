@@ -40,3 +40,4 @@ from .support.errors import UndecidedError as UndecidedError
 from .verifier.check.checking import check as check
 from .verifier.diff.diffing import diff as diff
 from .verifier.simplify.simplifying import simplify as simplify
+from .verifier.steps.extremes import extremes as extremes

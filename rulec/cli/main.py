@@ -15,7 +15,7 @@ from rulec.support.errors import RulecError
 
 # Subcommand `name` is the function `command` in `rulec.cli.name_command`.
 COMMANDS = {
-    "Write and prove": ("check", "regions", "fmt", "lsp"),
+    "Write and prove": ("check", "extremes", "regions", "fmt", "lsp"),
     "Learn": ("learn", "splits", "prune", "refit"),
     "Run": ("predict", "explain", "evaluate"),
     "Edit and review": ("diff", "simplify", "plot", "report"),

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import NamedTuple, TextIO
 
-from rulec.spec.findings import Datum, Finding
+from rulec.spec.findings import Datum, Finding, StepValues
 from rulec.spec.layout import INDENT, display_width
 from rulec.spec.model import Source
-from rulec.spec.printer import show_assignments
+from rulec.spec.printer import show_assignments, show_name, show_value
 from rulec.support.errors import RulecError
 
 _MOST_COLUMNS = 160  # of a source line
 _CONTEXT = 40  # characters kept before a mark in a line that is clipped
 _MOST_LINES = 4  # of one mark
+_MOST_STEPS, _STEPS_WIDTH = 40, 88
 _STYLES = {"error": "1;31", "warning": "1;33", "margin": "1;34", "help": "1;36", "bold": "1"}
 
 _CODE_COLOURS = {
@@ -121,14 +123,39 @@ def explanations(finding: Finding) -> Iterator[tuple[str, str]]:
         yield "region", finding.region
     if finding.witness:
         yield "witness", _show_row(finding.witness)
+    if finding.steps:
+        yield "steps", show_steps(finding.steps)
     if finding.other_witness:
         yield "against", _show_row(finding.other_witness)
+    if finding.steps and finding.other_steps:
+        moved = {name: it for name, it in finding.other_steps.items() if it != finding.steps[name]}
+        yield from [("changing", show_steps(moved))] if moved else ()
     yield from (("note", note) for note in finding.notes)
     yield from (("help", advice) for advice in finding.help)
 
 
 def _show_row(row: Mapping[str, Datum]) -> str:
     return show_assignments(row.items())
+
+
+def show_steps(steps: StepValues) -> str:
+    """Steps and their values, on as many lines as they need. Of very many, only the last."""
+    shown = [f"{show_name(name)} = {_show_step(value)}" for name, value in steps.items()]
+    if len(shown) > _MOST_STEPS:
+        shown[:-_MOST_STEPS] = [f"({len(shown) - _MOST_STEPS:,} earlier steps are in --json)"]
+    lines = shown[:1]
+    for each in shown[1:]:
+        fits = len(lines[-1]) + len(each) < _STEPS_WIDTH
+        lines[-1:] = [f"{lines[-1]}, {each}"] if fits else [f"{lines[-1]},", each]
+    return "\n".join(lines)
+
+
+def _show_step(value: Datum | tuple[Datum, ...]) -> str:
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(_show_step, value))}]"
+    # Cut short and never rounded, so that 99.99999 does not seem to have reached 100.
+    long = re.fullmatch(r"(-?\d+\.0*\d{4})\d{7,}", text := show_value(value))
+    return f"{long[1]}…" if long and isinstance(value, float) else text
 
 
 def _underlines(finding: Finding, lines: list[str]) -> Iterator[_Underline]:

@@ -12,6 +12,8 @@ from rulec.spec.types import Span
 Severity = Literal["error", "warning"]
 # A value as data holds it, so a witness can be scored as it stands. None is missing.
 Datum = int | float | bool | str | date | None
+# What a row of inputs leads to, by step. A tuple is a list.
+StepValues = Mapping[str, Datum | tuple[Datum, ...]]
 
 
 class Mark(NamedTuple):
@@ -45,6 +47,8 @@ class Finding:
     help: tuple[str, ...] = ()
     fixes: tuple[Fix, ...] = ()
     involved: tuple[int, ...] = ()  # lines involved, where there are too many to mark
+    steps: StepValues | None = None  # of the witness, as far as it has an answer
+    other_steps: StepValues | None = None
 
     @property
     def line(self) -> int:
@@ -62,12 +66,17 @@ class Finding:
         plain = ("kind", "severity", "file", "line", "column", "lines", "message", "region")
         shown = {name: getattr(self, name) for name in plain}
         shown["witness"] = None if self.witness is None else row_as_json(self.witness)
-        if self.other_witness is not None:
-            shown["other_witness"] = row_as_json(self.other_witness)
+        for name in "other_witness", "steps", "other_steps":
+            if (row := getattr(self, name)) is not None:
+                shown[name] = row_as_json(row)
         return shown | {"notes": list(self.notes), "help": list(self.help)}
 
 
-def row_as_json(row: Mapping[str, Datum]) -> dict[str, Any]:
-    return {
-        name: value.isoformat() if isinstance(value, date) else value for name, value in row.items()
-    }
+def row_as_json(row: StepValues) -> dict[str, Any]:
+    return {name: _as_json(value) for name, value in row.items()}
+
+
+def _as_json(value: Datum | tuple[Datum, ...]) -> Any:
+    if isinstance(value, tuple):
+        return [_as_json(each) for each in value]
+    return value.isoformat() if isinstance(value, date) else value

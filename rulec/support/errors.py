@@ -40,6 +40,14 @@ class UndecidedError(RulecError):
     exit_status = 3
 
 
+class OutOfReachError(UndecidedError):
+    """A question that more work would not settle."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(cause)
+        self.cause = cause
+
+
 class MissingExtraError(RulecError, ImportError):
     """A feature needs an optional library."""
 

@@ -30,7 +30,7 @@ def _stretches(spec: Decision) -> dict[int, str]:
 
 
 def listing(checked: Report, lines: Sequence[str]) -> Html:
-    stretches = _stretches(checked.spec)
+    stretches = _stretches(checked.tree)
     marked: dict[int, set[str]] = {}
     for finding in checked.findings:
         for mark in finding.marks:

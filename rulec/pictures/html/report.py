@@ -65,13 +65,13 @@ def report(
     require_data(data, target)
     options = read_options(read)
     checked = check(spec, max_steps=max_steps)
-    palette = Palette([checked.spec], output, target)
+    palette = Palette([checked.tree], output, target)
     measured = None
     if data is not None:
         from rulec.pictures.html.fit_tables import Measured  # it loads the learner
 
-        data = read_rows(checked.spec, data, options, target)
-        measured = Measured(checked.spec, data, target, palette, show_rows)
+        data = read_rows(checked.tree, data, options, target)
+        measured = Measured(checked.tree, data, target, palette, show_rows)
         target = measured.target
     page = _Page(checked, Choice(x, y, at, palette.name, data, target, options), show_rows)
     with paused():
@@ -81,8 +81,8 @@ def report(
             page.add("changes", page.changes(decision_of(against), measured, max_steps))
         # A tree that must be folded anyway is folded to the width of the page.
         depth = _FOLDED_DEPTH if len(spec.leaves) > SHOWN_LEAVES else SHOWN_DEPTH
-        tally = measured.tally if measured else Tally(checked.spec)
-        tree = Diagram(checked.spec, palette, tally, max_depth=depth).draw()
+        tally = measured.tally if measured else Tally(checked.tree)
+        tree = Diagram(checked.tree, palette, tally, max_depth=depth).draw()
         page.add("tree", inline_svg(tree, "The tree; the table of rules says the same."))
         page.add("regions", page.regions())
         page.add("fit", measured.summary() if measured else None)
@@ -92,7 +92,7 @@ def report(
 
 class _Page:
     def __init__(self, checked: Report, choice: Choice, show_rows: bool) -> None:
-        self.checked, self.spec = checked, checked.spec
+        self.checked, self.spec = checked, checked.tree
         self.lines = str(self.spec).removesuffix("\n").split("\n")
         self._choice, self._show_rows = choice, show_rows
         self._sections: dict[str, Html] = {}

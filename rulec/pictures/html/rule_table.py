@@ -42,7 +42,7 @@ def _region_words(program: Program, region: Region | None) -> Content:
 def _dead_nodes(checked: Report) -> set[int]:
     lines = {each.line for each in checked.findings if each.kind in ("empty", "unreachable")}
     dead: set[int] = set()
-    for index, node in enumerate(checked.spec.nodes if lines else ()):
+    for index, node in enumerate(checked.tree.nodes if lines else ()):
         if node.parent in dead or (node.span and node.span.line in lines):
             dead.add(index)
     return dead
@@ -52,7 +52,7 @@ def rule_table(
     checked: Report, columns: Mapping[str, Sequence[Figure]], extent: Extent | None
 ) -> list[Html | None]:
     """`columns` adds figures for each leaf, in order."""
-    spec, program, dead = checked.spec, lower(checked.spec), _dead_nodes(checked)
+    spec, program, dead = checked.tree, lower(checked.tree), _dead_nodes(checked)
     leaves = list(islice(spec.leaves.items(), MOST_RULES))
     found = leaf_regions(program, Search(program.axes), program.assumed)
     regions = dict(takewhile(lambda each: each[0] <= leaves[-1][0], found))

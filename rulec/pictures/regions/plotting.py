@@ -136,7 +136,7 @@ def finding_titles(checked: Report) -> dict[int, str]:
 
 
 def checked_scene(checked: Report, choice: Choice) -> Scene:
-    scene = plain_scene([lower(checked.spec)], choice, [fault.region for fault in checked.faults])
+    scene = plain_scene([lower(checked.tree)], choice, [fault.region for fault in checked.faults])
     titles, areas, elsewhere = finding_titles(checked), [], Counter[str]()
     for finding, region in checked.faults:
         if patches := scene.view.patches(region):

@@ -1,111 +1,33 @@
-"""Prove that every input gets exactly one answer, or show the input that does not.
-
-The proof goes down the tree. If the branches of each block are disjoint and together cover what
-enters it, then the leaves are disjoint and cover everything. So each block is asked four things,
-and each is a question for the search in `rulec.geometry.search`:
-
-    empty        is there nothing in   entering ∧ condition?
-    unreachable  is there nothing in   entering ∧ condition ∧ no earlier branch?
-    overlap      is there anything in  entering ∧ one condition ∧ another?
-    gap          is there anything in  entering ∧ no condition?
-
-Nothing is asked beneath a dead branch, so a fault is reported once, at its cause.
-"""
+"""Prove that every input gets exactly one answer, or show the input that does not."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
-from rulec.geometry.paths import Block
-from rulec.geometry.regions import Region
+from rulec.geometry.steps.plan import plan_of
 from rulec.language.locating import located
-from rulec.spec.findings import Mark
-from rulec.spec.model import ROOT, Claim, Spec, decision_of
+from rulec.spec.findings import Finding
+from rulec.spec.model import Spec, decision_of
+from rulec.spec.steps import Policy
 from rulec.support.collector import paused
-from rulec.support.errors import UndecidedError
-from rulec.verifier.check.claims import check_claim
-from rulec.verifier.check.dead import report_dead, report_impossible_assumptions
-from rulec.verifier.check.gaps import report_gaps
-from rulec.verifier.check.inquiry import Inquiry, span_of
-from rulec.verifier.check.lints import Lints
-from rulec.verifier.check.overlaps import report_overlaps
+from rulec.verifier.check.inquiry import Inquiry
 from rulec.verifier.check.report import Report
+from rulec.verifier.check.walk import Walk
 
 
 def check(spec: Spec, *, max_steps: int | None = None, strict: bool = False) -> Report:
     """Look for dead branches, gaps, overlaps and false claims. `strict` makes warnings errors."""
-    spec = decision_of(spec)
     with paused():
-        return _Walk(Inquiry(located(spec), max_steps, strict)).run()
+        if not isinstance(spec, Policy):
+            return Walk(Inquiry(located(decision_of(spec)), max_steps, strict)).run()
+        from rulec.verifier.check.policy.inquiry import PolicyInquiry
+        from rulec.verifier.check.policy.walk import PolicyWalk
+
+        return PolicyWalk(PolicyInquiry(plan_of(located(spec)), max_steps, strict)).run()
 
 
-class _Walk:
-    def __init__(self, inquiry: Inquiry) -> None:
-        self.inquiry = inquiry
-        self.lints = Lints(inquiry)
-        self.proved: list[Claim] = []
-        self.at: int | Mark = ROOT  # the block or statement to name if the work runs out
+def check_blocks(policy: Policy, max_steps: int | None = None) -> list[Finding]:
+    """What each block shows by itself, with no arithmetic and no claims. It proves nothing."""
+    from rulec.verifier.check.policy.inquiry import BlockInquiry
+    from rulec.verifier.check.policy.walk import BlockWalk
 
-    def run(self) -> Report:
-        inquiry = self.inquiry
-        self.lints.stale()
-        try:
-            self._prove()
-        except UndecidedError:
-            self._give_up()
-        findings = sorted(inquiry.findings, key=lambda finding: finding.line)
-        steps = inquiry.search.steps
-        return Report(inquiry.spec, findings, inquiry.faults, self.proved, inquiry.notes, steps)
-
-    def _prove(self) -> None:
-        inquiry = self.inquiry
-        spec, assumed = inquiry.spec, inquiry.program.assumed
-        if spec.assumptions:
-            self.at = Mark(span_of(spec.assumptions[0]), "while testing the assumptions")
-            if inquiry.search.is_empty(assumed):
-                report_impossible_assumptions(inquiry)
-                return
-        assert assumed is not None
-        pending = [self._examine(ROOT, assumed)]
-        while pending:
-            beneath = next(pending[-1], None)
-            if beneath is None:
-                pending.pop()
-            else:
-                pending.append(self._examine(*beneath))
-        for claim in spec.claims:
-            self.at = Mark(span_of(claim), "while proving this claim")
-            if check_claim(inquiry, claim):
-                self.proved.append(claim)
-
-    def _examine(self, parent: int, entering: Region) -> Iterator[tuple[int, Region]]:
-        """Check one block, pausing at each live branch that has a block of its own."""
-        inquiry, search = self.inquiry, self.inquiry.search
-        self.at = parent
-        block = Block(inquiry.program, search, parent, entering)
-        report_overlaps(inquiry, block)
-        report_gaps(inquiry, block)
-        alive = set()
-        for node, region in block.reached():
-            alive.add(node)
-            self.lints.branch(block, node, region)
-            if node in inquiry.spec.blocks:
-                yield node, region
-                self.at = parent
-        if len(alive) < len(block.nodes):
-            for position, node in enumerate(block.nodes):
-                if node not in alive:
-                    report_dead(inquiry, block, position)
-
-    def _give_up(self) -> None:
-        inquiry, mark = self.inquiry, self.at
-        if not isinstance(mark, Mark):
-            mark = inquiry.mark(inquiry.spec.blocks[mark][0], "in the block that starts here")
-        limit = inquiry.search.max_steps
-        inquiry.add(
-            "undecided",
-            f"the work limit of {limit:,} steps ran out at line {mark.span.line}",
-            [mark],
-            notes=("nothing is proved; what was found before this point still stands",),
-            help=(f"try --max-steps {10 * limit}, or nest the rules under the inputs they share",),
-        )
+    with paused():
+        return BlockWalk(BlockInquiry(plan_of(located(policy)), max_steps, False)).run().findings

@@ -38,9 +38,9 @@ def report_dead(inquiry: Inquiry, block: Block, position: int) -> None:
             notes=notes,
             help=(
                 *_declare_missing(inquiry, node),
-                f"correct the condition, or delete {_lines(inquiry, node)}",
+                f"correct the condition, or delete {lines_of(inquiry, node)}",
             ),
-            fixes=_deletion(inquiry, block, position),
+            fixes=deletion(inquiry, block, position),
         )
     elif block.is_tangled:
         report = partial(_report_unreachable, block, position, region)
@@ -56,7 +56,7 @@ def _report_unreachable(block: Block, position: int, region: Region, inquiry: In
     lines = [inquiry.line(each) for each in takers]
     alone = len(takers) == 1
     label = "already takes every such input" if alone else "takes some of its inputs"
-    advice = f"delete {_lines(inquiry, node)}"
+    advice = f"delete {lines_of(inquiry, node)}"
     if node != block.otherwise:
         written = inquiry.show(_condition(inquiry, node))
         advice = brief(f"test {written} first, or {advice}", f"move it up, or {advice}")
@@ -68,7 +68,7 @@ def _report_unreachable(block: Block, position: int, region: Region, inquiry: In
         [inquiry.mark(node), *(inquiry.mark(each, label) for each in takers[:MARKS_SHOWN])],
         notes=() if alone else (f"lines {listed(lines)} together take all that it could",),
         help=(advice,),
-        fixes=_deletion(inquiry, block, position),
+        fixes=deletion(inquiry, block, position),
         involved=tuple(lines),
         evidence=inquiry.evidence(region, box),
     )
@@ -95,8 +95,9 @@ def _declare_missing(inquiry: Inquiry, node: int) -> Iterator[str]:
     for atom in atoms(_condition(inquiry, node)):
         type = inquiry.axes[inquiry.program.index[atom.name]].type
         if isinstance(atom, IsMissing) and not (atom.negated or type.missing):
-            name, nullable = show_name(atom.name), show_type(replace(type, missing=True))
-            yield f"if {name} can be blank, declare `input {name}: {nullable}`"
+            if any(each.name == atom.name for each in inquiry.whole.inputs):
+                declared = inquiry.declaration(atom.name, replace(type, missing=True))
+                yield f"if {show_name(atom.name)} can be blank, declare `{declared}`"
             return
 
 
@@ -189,12 +190,12 @@ def _self_contradiction(inquiry: Inquiry, node: int) -> tuple[str, list[Mark], t
     return "no input meets its condition", [Mark(span_of(guilty[0]), "always false")], notes
 
 
-def _lines(inquiry: Inquiry, node: int) -> str:
+def lines_of(inquiry: Inquiry, node: int) -> str:
     first, last = inquiry.line(node), inquiry.last_line(node)
     return f"line {first}" if first == last else f"lines {first} to {last}"
 
 
-def _deletion(inquiry: Inquiry, block: Block, position: int) -> tuple[Fix, ...]:
+def deletion(inquiry: Inquiry, block: Block, position: int) -> tuple[Fix, ...]:
     """Deleting the branch, unless that would leave its block with no condition."""
     node = block.nodes[position]
     if block.branches == [node]:

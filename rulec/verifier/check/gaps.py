@@ -18,7 +18,7 @@ from rulec.geometry.search import Search
 from rulec.spec.conditions import Condition
 from rulec.spec.findings import Edit, Fix
 from rulec.spec.model import Leaf
-from rulec.spec.printer import show_name, show_outcome, show_type
+from rulec.spec.printer import show_name, show_outcome
 from rulec.spec.types import Kind, Span, Type
 from rulec.support.errors import UndecidedError
 from rulec.support.prose import counted
@@ -82,6 +82,8 @@ def _bands(inquiry: Inquiry, entering: Box, box: Box) -> list[Box]:
 
 
 def _report(inquiry: Inquiry, block: Block, region: Region, own: Condition, witness: Box) -> None:
+    if not inquiry.attains(region):
+        return
     evidence = inquiry.evidence(region, witness)
     condition = inquiry.show(own)
     head = f"{'elif' if block.ordered else 'when'} {condition} ->"
@@ -141,19 +143,19 @@ def thin_hole_places(axis: Axis, start: int, stop: int) -> int | None:
     return places if on_grid and places <= MOST_PLACES else None
 
 
-def coarser_type_advice(axis: Axis, places: int) -> str:
+def coarser_type_advice(inquiry: Inquiry, axis: Axis, places: int) -> tuple[str, ...]:
     if places == 0:
         known, type = "is a whole number", replace(axis.type, kind=Kind.INTEGER, places=0)
     else:
         known = f"is read to {counted(places, 'decimal place')}"
         rounding = axis.type.rounding or "nearest"
         type = replace(axis.type, kind=Kind.DECIMAL, places=places, rounding=rounding)
-    return _declaration_advice(axis, known, type)
+    return _declaration_advice(inquiry, axis, known, type)
 
 
-def _declaration_advice(axis: Axis, known: str, type: Type) -> str:
-    name = show_name(axis.name)
-    return f"if {name} {known}, `input {name}: {show_type(type)}` would close it"
+def _declaration_advice(inquiry: Inquiry, axis: Axis, known: str, type: Type) -> tuple[str, ...]:
+    declared = inquiry.declaration(axis.name, type)
+    return (f"if {show_name(axis.name)} {known}, `{declared}` would close it",) if declared else ()
 
 
 def _coarser_type(inquiry: Inquiry, block: Block, box: Box) -> Iterator[str]:
@@ -165,11 +167,11 @@ def _coarser_type(inquiry: Inquiry, block: Block, box: Box) -> Iterator[str]:
             and 0 < len(axis.labels) <= _LABELS_SHOWN
         ):
             type = replace(axis.type, kind=Kind.LABELS, labels=tuple(map(str, axis.labels)))
-            yield _declaration_advice(axis, "has no other label", type)
+            yield from _declaration_advice(inquiry, axis, "has no other label", type)
             return
         places = [thin_hole_places(axis, *run) for run in runs(box[number])]
         if None not in places:
-            yield coarser_type_advice(axis, max(each or 0 for each in places))
+            yield from coarser_type_advice(inquiry, axis, max(each or 0 for each in places))
             return
 
 

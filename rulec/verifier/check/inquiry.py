@@ -13,19 +13,30 @@ from rulec.geometry.lowering import lower
 from rulec.geometry.merging import merge_boxes
 from rulec.geometry.regions import Box, Region, fold
 from rulec.geometry.search import Search
+from rulec.geometry.steps.plan import Plan
 from rulec.geometry.witnesses import Witnesses
 from rulec.spec.conditions import Condition, all_of, any_of
-from rulec.spec.findings import Datum, Finding, Fix, Mark, Severity
-from rulec.spec.model import Decision
-from rulec.spec.printer import show_condition
-from rulec.spec.types import Span
+from rulec.spec.findings import Datum, Finding, Fix, Mark, Severity, StepValues
+from rulec.spec.model import Decision, Spec
+from rulec.spec.printer import show_condition, show_name, show_type
+from rulec.spec.types import Span, Type
 from rulec.verifier.check.deferred import deferred
 from rulec.verifier.check.report import Fault
 
 ErrorKind = Literal[
-    "gap", "overlap", "empty", "unreachable", "example", "require", "monotone", "undecided"
+    "gap",
+    "overlap",
+    "empty",
+    "unreachable",
+    "example",
+    "require",
+    "monotone",
+    "undecided",
+    "range",
+    "undefined",
+    "independent",
 ]
-WarningKind = Literal["redundant", "sliver", "blank", "vacuous", "stale"]
+WarningKind = Literal["redundant", "sliver", "blank", "vacuous", "stale", "unused"]
 FindingKind = ErrorKind | WarningKind
 WARNING_KINDS = frozenset(get_args(WarningKind))
 MARKS_SHOWN = 4
@@ -34,9 +45,11 @@ _HEADLINE_WIDTH = 90
 
 
 class Evidence(NamedTuple):
-    region: str  # a condition in the language
+    region: str  # a condition in the language, or nothing
     witness: dict[str, Datum]
     other_witness: dict[str, Datum] | None = None
+    steps: StepValues | None = None
+    other_steps: StepValues | None = None
 
 
 class Parsed(Protocol):
@@ -45,14 +58,21 @@ class Parsed(Protocol):
 
 
 class Inquiry:
-    def __init__(self, spec: Decision, max_steps: int | None, strict: bool) -> None:
+    how_to_ease = "nest the rules under the inputs they share"
+
+    def __init__(
+        self, spec: Decision, max_steps: int | None, strict: bool, plan: Plan | None = None
+    ) -> None:
+        """With a `plan`, `spec` is the first of its trees."""
         assert spec.source is not None
         self.spec = spec
+        self.whole: Spec = plan.policy if plan else spec
         self.source = spec.source
-        self.program = lower(spec)
+        self.program = plan.stages[0].trees[0] if plan else lower(spec)
         self.axes = self.program.axes
-        self.search = self.program.search(max_steps)
-        self.witnesses = Witnesses(self.axes, self.program.tested)
+        self.search = (plan or self.program).search(max_steps)
+        self.witnesses = Witnesses(self.axes, plan.needed if plan else self.program.tested)
+        self.nullable = any(axis.missing for axis in self.axes)
         self.findings: list[Finding] = []
         self.faults: list[Fault] = []
         self.notes: list[str] = []
@@ -80,9 +100,11 @@ class Inquiry:
             message,
             self.source.file,
             tuple(marks),
-            region=evidence.region if evidence else None,
+            region=(evidence.region or None) if evidence else None,
             witness=evidence.witness if evidence else None,
             other_witness=evidence.other_witness if evidence else None,
+            steps=evidence.steps if evidence else None,
+            other_steps=evidence.other_steps if evidence else None,
             notes=notes,
             help=help,
             fixes=fixes,
@@ -101,6 +123,14 @@ class Inquiry:
             return aside.findings[0]
 
         self.findings.append(deferred(kind, "error", line, work_out))
+
+    def attains(self, region: Region) -> bool:
+        """Whether an input gets to a region that is not empty. Only steps can stand in the way."""
+        return True
+
+    def declaration(self, name: str, type: Type) -> str | None:
+        """The words that would give a name this type; None if it is a formula."""
+        return f"input {show_name(name)}: {show_type(type)}"
 
     def evidence(self, region: Region, box: Box) -> Evidence:
         """A region in words, and a witness from a box inside it."""

@@ -22,7 +22,6 @@ class Lints:
         self.inquiry = inquiry
         self.search = inquiry.search
         self.program = inquiry.program
-        self.nullable = {axis.name for axis in inquiry.axes if axis.missing}
 
     def stale(self) -> None:
         learned = self.inquiry.spec.learned
@@ -41,7 +40,7 @@ class Lints:
             self._redundant(block, condition)
         if node == block.otherwise and len(block.live) > 1:
             report_slivers(self.inquiry, block)
-        if self.nullable and not self.inquiry.spec.catch_all:
+        if self.inquiry.nullable and not self.inquiry.spec.catch_all:
             self._blanks(block, node, region)
 
     def _guarantees(self, known: Region | None, region: Region) -> bool:
@@ -96,7 +95,11 @@ class Lints:
                 sides = condition.parts if isinstance(condition, Or) else ()
                 others = [side for side in sides if all(atom.name != name for atom in atoms(side))]
                 blank = self.search.intersect(blank, outside(map(self.program.region, others)))
-            if blank is None or (box := self.search.find(blank)) is None:
+            if (
+                blank is None
+                or (box := self.search.find(blank)) is None
+                or not inquiry.attains(blank)
+            ):
                 continue
             way, shown = "else" if condition is None else "not", show_name(name)
             inquiry.add(

@@ -13,6 +13,8 @@ MAX_OVERLAPS = 10_000
 
 def report_overlaps(inquiry: Inquiry, block: Block) -> None:
     for first, second, region, box in block.overlaps():
+        if not inquiry.attains(region):
+            continue
         inquiry.overlaps += 1
         if inquiry.overlaps > MAX_OVERLAPS:
             inquiry.notes[:] = [f"only the first {MAX_OVERLAPS:,} overlapping pairs are reported"]

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from rulec.geometry.regions import Region
 from rulec.spec.diagnostics import render_findings
 from rulec.spec.findings import Finding
-from rulec.spec.model import ROOT, Claim, Decision, Keyword
+from rulec.spec.model import ROOT, Claim, Decision, Keyword, Spec, decision_of
+from rulec.spec.steps import Policy
 from rulec.support import hooks
 from rulec.support.errors import NoAnswerError, UndecidedError
 from rulec.support.prose import counted, listed
@@ -42,14 +43,29 @@ def shape(spec: Decision) -> Shape:
     return Shape(len(spec.leaves), splits, max(depth.values()))
 
 
+def _size(spec: Spec) -> str:
+    if isinstance(spec, Policy):
+        leaves = sum(bool(node.leaf) for step in spec.steps for tree in step.trees for node in tree)
+        return counted(len(spec.steps), "step") + f", {counted(leaves, 'leaf', 'leaves')}" * bool(
+            leaves
+        )
+    leaves, splits, depth = shape(decision_of(spec))
+    return f"{counted(leaves, 'leaf', 'leaves')}, {counted(splits, 'split')}, depth {depth:,}"
+
+
 @dataclass(frozen=True)
 class Report:
-    spec: Decision  # with its source, which the findings point into
+    spec: Spec  # with its source, which the findings point into
     findings: list[Finding]  # in file order
-    faults: list[Fault] = field(repr=False)
+    faults: list[Fault] = field(repr=False)  # of a Decision
     proved: list[Claim] = field(repr=False)
     notes: list[str]  # what the report leaves out
     steps: int
+
+    @property
+    def tree(self) -> Decision:
+        """The spec, for a job that handles just one tree."""
+        return decision_of(self.spec)
 
     @property
     def ok(self) -> bool:
@@ -79,13 +95,12 @@ class Report:
             return "undecided" + (f", with {found} so far" if found else "")
         if errors:
             return found
-        leaves, splits, depth = shape(self.spec)
         scope = "every assumed input" if self.spec.assumptions else "every input"
         verb = "holds" if len(self.proved) == 1 else "hold"
         return (
             f"proved that {scope} gets exactly one answer"
             + (f" and that {counted(len(self.proved), 'claim')} {verb}" if self.proved else "")
-            + f" ({counted(leaves, 'leaf', 'leaves')}, {counted(splits, 'split')}, depth {depth:,})"
+            + f" ({_size(self.spec)})"
             + (f"; {found}" if found else "")
         )
 

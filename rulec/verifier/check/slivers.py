@@ -79,7 +79,7 @@ def _report(
         Region({number: hole}),
         outside([outside(below.values()), outside(above.values()), *reaching_in, *around]),
     )
-    if sliver is None or (box := search.find(sliver)) is None:
+    if sliver is None or (box := search.find(sliver)) is None or not inquiry.attains(sliver):
         return
     assert block.otherwise is not None
     marks = [inquiry.mark(block.otherwise)]
@@ -91,6 +91,6 @@ def _report(
         "sliver",
         f"this `else` also takes {inquiry.show(describe_cells(axis, hole))}",
         marks,
-        help=("make the two bands meet", coarser_type_advice(axis, places)),
+        help=("make the two bands meet", *coarser_type_advice(inquiry, axis, places)),
         evidence=inquiry.evidence(sliver, box),
     )

@@ -1,0 +1,1 @@
+"""Questions about what the inputs of a spec with steps can really produce."""

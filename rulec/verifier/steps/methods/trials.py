@@ -1,0 +1,170 @@
+"""Most things that can happen are easy to make happen: try some rows, then improve the nearest.
+
+A row that meets a condition is its own proof. These methods can never show that there is none.
+"""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect
+from collections import deque
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+from functools import partial
+from itertools import count
+from random import Random
+
+from rulec.geometry.search import Search
+from rulec.verifier.steps.methods.method import Answer, Method
+from rulec.verifier.steps.terms.circuit import Circuit, branches_of, has_fixed_values
+from rulec.verifier.steps.terms.points import Point, representatives, usual
+from rulec.verifier.steps.terms.terms import (
+    ABOVE,
+    AT,
+    BELOW,
+    Number,
+    Op,
+    Row,
+    Term,
+    admits,
+    is_inside,
+    plain,
+    round_to,
+)
+
+_RANDOM_ROWS, _FOUND_ROWS = 24, 8  # so that a question costs the same however many came before
+_MOVES = 12  # the values that a variable is given in one round of a climb
+_ROUNDS = 3
+_DEEPEST = 12  # how far into a condition its distance is measured
+_STEPS_A_TERM = 6
+
+
+class Trials(Method):
+    """The same few rows for every question, so what is computed on them is computed once."""
+
+    def __init__(self, circuit: Circuit, search: Search) -> None:
+        self.circuit, self.search = circuit, search
+        self._random = Random(0).random
+        self._drawn = [Point({}, self.draw) for _ in range(_RANDOM_ROWS)]
+        self._found: deque[Point] = deque(maxlen=_FOUND_ROWS)
+        self._landmarks: dict[Term, list[Number]] = {}
+
+    @property
+    def points(self) -> list[Point]:
+        return [*self._drawn, *self._found]
+
+    def remember(self, row: Row) -> None:
+        """A row that was hard to find is likely to serve the next question too."""
+        self._found.append(Point(row, self.draw))
+
+    def find(self, condition: Term) -> Answer | None:
+        for point in self.points:
+            if self.paid(point, lambda it: it[condition]):
+                return Answer(partial(self.row, point, condition))
+        return None
+
+    def row(self, point: Point, *terms: Term) -> Row:
+        return point.row(each for term in terms for each in self.circuit.variables_of(term))
+
+    def paid(self, point: Point, measure: Callable[[Point], Number | float]) -> Number | float:
+        before = len(point.known)
+        result = measure(point)
+        self.search.spend(_STEPS_A_TERM * (1 + len(point.known) - before))
+        return result
+
+    def landmarks(self, variable: Term) -> list[Number]:
+        """Its ends, and values on and between the places where it is tested."""
+        if variable not in self._landmarks:
+            ends = (end for end in (variable.low, variable.high) if not isinstance(end, float))
+            cuts = (*variable.data.cuts, *ends)
+            edges = [(cut, side) for cut in cuts for side in (BELOW, ABOVE)]
+            self._landmarks[variable] = representatives(variable, edges) or [usual(variable)]
+        return self._landmarks[variable]
+
+    def draw(self, variable: Term) -> Number:
+        """A landmark or, as often, a number of any size."""
+        random, landmarks = self._random, self.landmarks(variable)
+        near = landmarks[int(random() * len(landmarks))]
+        if random() < 0.5:
+            return near
+        if random() < 0.5 and -math.inf < variable.low and variable.high < math.inf:
+            span = Fraction(variable.high - variable.low)
+            value = Fraction(variable.low) + span * int(random() * 1000) / 1000
+        else:
+            value = near + Fraction(int(random() * 200) - 100, 100) * 10 ** int(random() * 7)
+        if variable.grid:
+            return fit if admits(variable, fit := round_to(value, variable.grid, "up")) else near
+        return plain(value) if admits(variable, value) else near
+
+    def climb(
+        self, start: Point, terms: list[Term], cost: Callable[[Point], Number | float]
+    ) -> Iterator[tuple[Point, Number | float]]:
+        """Ever cheaper points, by moving one variable at a time, until no such move helps."""
+        best, least = start, cost(start)
+        yield best, least
+        variables = dict.fromkeys(it for each in terms for it in self.circuit.variables_of(each))
+        for _ in range(_ROUNDS):
+            before = least
+            for variable in variables:
+                origin = best
+                for value in self._moves(variable):
+                    other = origin.moved(variable, value)
+                    if (spent := self.paid(other, cost)) < least:
+                        best, least = other, spent
+                        yield best, least
+                if best is not origin:
+                    self.search.spend(len(origin.known) // 4)
+                    best.settled()
+            if least == before:
+                return
+
+    def _moves(self, variable: Term) -> list[Number]:
+        landmarks = self.landmarks(variable)
+        moves = landmarks[:: 1 + len(landmarks) // (2 * _MOVES)] + landmarks[-1:]
+        draws = (self.draw(variable) for _ in count())
+        return list(dict.fromkeys([*moves, *(next(draws) for _ in range(_MOVES - len(moves)))]))
+
+
+class Climbing(Method):
+    def __init__(self, trials: Trials) -> None:
+        self.trials = trials
+
+    def find(self, condition: Term) -> Answer | None:
+        trials, cost = self.trials, partial(distance, condition)
+        start = min(trials.points, key=lambda point: trials.paid(point, cost))
+        for point, left in trials.climb(start, [condition], cost):
+            if not left:
+                return Answer(partial(trials.row, point, condition))
+        return None
+
+
+def distance(condition: Term, point: Point, wanted: bool = True, depth: int = 0) -> float:
+    """Roughly how far a point is from making a condition as wanted; 0 only if it does."""
+    if point[condition] == wanted:
+        return 0
+    op, arguments, depth = condition.op, condition.arguments, depth + 1
+    if depth > _DEEPEST or op is Op.CONSTANT:
+        return 1
+    if op is Op.NOT:
+        return distance(arguments[0], point, not wanted, depth)
+    if op is not Op.TEST:
+        parts = [distance(each, point, wanted, depth) for each in arguments]
+        return sum(parts) if (op is Op.ALL) == wanted else min(parts)
+    (term,), edges = arguments, condition.data
+    if term.op is Op.CHOICE and has_fixed_values(term):  # a grade is as far off as its band is
+        ways, in_the_way = [], 0.0
+        for test, value in branches_of(term.arguments):
+            if is_inside(edges, value.data) == wanted:
+                ways.append(in_the_way + distance(test, point, True, depth))
+            else:
+                in_the_way += distance(test, point, False, depth)
+        return min(
+            [*ways, *[in_the_way] * (is_inside(edges, term.arguments[-1].data) == wanted)],
+            default=1,
+        )
+    at = bisect(edges, (point[term], AT))
+    nearest = min(
+        (cut for cut, _ in edges[max(at - 1, 0) : at + 1]), key=lambda cut: abs(cut - point[term])
+    )
+    gap, scale = abs(nearest - point[term]), abs(nearest) + 1
+    return 1e-6 + float(gap / (gap + scale))

@@ -1,0 +1,111 @@
+"""Puts each question to the methods, cheapest first, under one work limit.
+
+Bounds have had their turn already, as the question's terms were made.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import cache
+
+from rulec.geometry.search import Search
+from rulec.support.errors import UndecidedError
+from rulec.verifier.steps.methods.branches import Branches
+from rulec.verifier.steps.methods.method import NEVER, Answer, Method
+from rulec.verifier.steps.methods.signs import Signs
+from rulec.verifier.steps.methods.solver import Solver
+from rulec.verifier.steps.methods.trials import Climbing, Trials
+from rulec.verifier.steps.methods.value_sets import ValueSets
+from rulec.verifier.steps.terms.circuit import Circuit, conjuncts
+from rulec.verifier.steps.terms.terms import Number, Row, Term, independent_groups
+
+# Any of these can be left out, and every answer stays the same.
+SHORTCUTS: Collection[type[Method]] = (Signs, Trials, ValueSets, Branches, Climbing)
+_STEPS_A_LEMMA = 600_000
+
+
+class Prover:
+    def __init__(self, circuit: Circuit, search: Search) -> None:
+        self.circuit, self.search = circuit, search
+        self.trials = Trials(circuit, search)
+        value_sets = ValueSets(circuit, search)
+        signs = Signs(circuit, search, self._is_plainly_never)
+        shortcuts = (
+            signs,
+            self.trials,
+            value_sets,
+            Branches(circuit, self.find),
+            Climbing(self.trials),
+        )
+        self.methods: list[Method] = [
+            *(each for each in shortcuts if type(each) in SHORTCUTS),
+            Solver(search, value_sets if ValueSets in SHORTCUTS else None),
+        ]
+        self._answers: dict[Term, Answer] = {circuit.true: Answer(dict), circuit.false: NEVER}
+
+    def is_attained(self, *conditions: Term) -> bool:
+        """Whether some row meets all of these."""
+        return all(self._answer(part).witness for part in self._parts(conditions))
+
+    def find(self, *conditions: Term) -> dict[Term, Number] | None:
+        """Such a row, with the variables that they name."""
+        row: dict[Term, Number] = {}
+        for part in self._parts(conditions):
+            if (witness := self._answer(part).witness) is None:
+                return None
+            row |= witness()
+        return row
+
+    def _parts(self, conditions: Collection[Term]) -> list[Term]:
+        """Conditions that share no variable are separate questions, and each is asked once."""
+        groups = independent_groups(conjuncts(self.circuit.all(conditions)))
+        return [self.circuit.all(group) for group in groups]
+
+    def _answer(self, condition: Term) -> Answer:
+        if condition not in self._answers:
+            for method in self.methods:
+                if (answer := method.find(condition)) is not None:
+                    break
+            assert answer is not None
+            if answer.witness and isinstance(method, Climbing | Solver):
+                self.trials.remember(answer.witness())
+            self._answers[condition] = answer
+        return self._answers[condition]
+
+    def find_fall(self, value: Term, variable: Term, where: Term) -> tuple[Row | None, Term]:
+        """A pair as `Method.fall` gives it, if there is one, and the condition that it meets."""
+        circuit = self.circuit
+
+        @cache
+        def falls() -> Term:
+            (before, met), (after, also_met) = circuit.on_two_rows([value, where], [variable])
+            rise = circuit.compare(circuit.difference(circuit.twin(variable), variable), ">")
+            fall = circuit.compare(circuit.difference(after, before), "<")
+            return circuit.all([met, also_met, rise, fall])
+
+        for method in self.methods:
+            if (answer := method.fall(value, variable, where)) is not None:
+                return (answer.witness(), falls()) if answer.witness else (None, circuit.false)
+        return self.find(falls()), falls()
+
+    @contextmanager
+    def allowance(self, steps: int) -> Iterator[None]:
+        """For work that is welcome but not needed: it is dropped once it has had this much."""
+        search, limit = self.search, self.search.max_steps
+        search.max_steps = min(limit, search.steps + steps)
+        try:
+            yield
+        except UndecidedError:
+            pass
+        finally:
+            search.max_steps = limit
+
+    def share(self, among: int) -> AbstractContextManager[None]:
+        """An allowance of an even share of the work that is left."""
+        return self.allowance(int(self.search.max_steps - self.search.steps) // among)
+
+    def _is_plainly_never(self, condition: Term) -> bool:
+        with self.allowance(_STEPS_A_LEMMA):
+            return not self.is_attained(condition)
+        return False

@@ -1,0 +1,246 @@
+"""Terms as SMT-LIB text, kept linear wherever that can be done exactly.
+
+Solvers decide linear arithmetic quickly and surely, and little else. So a test moves inside what it
+tests (`a / b < 3` is `a < 3 * b`, and `exp(x) < 2` is `x < 0.693…`), and a product with a factor of
+few values becomes one case for each.
+"""
+
+from __future__ import annotations
+
+import math
+import struct
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from fractions import Fraction
+from functools import reduce
+from itertools import product
+
+from rulec.verifier.steps.terms.bounds import is_never_zero
+from rulec.verifier.steps.terms.circuit import branches_of, weighted
+from rulec.verifier.steps.terms.terms import (
+    ABOVE,
+    AT,
+    BELOW,
+    CONDITIONS,
+    Edge,
+    Number,
+    Op,
+    Term,
+    beneath,
+    compute,
+)
+
+_FEW = 128
+_LAST_FLOAT = 0x7FEFFFFFFFFFFFFF  # its bits
+
+
+class Script:
+    """Declarations and definitions for some terms. `given` ones are variables with those values."""
+
+    def __init__(
+        self,
+        roots: Iterable[Term],
+        given: Mapping[Term, Sequence[Number]] | None = None,
+        name_of: Callable[[Term], str] = lambda term: f"t{term.number}",
+    ) -> None:
+        self.lines: list[str] = []
+        self.text: dict[Term, str] = {}  # what stands for each term
+        self.unknowns: list[Term] = []  # the variables, and the given terms
+        # Terms that the text only bounds, since it has no way to say what they are.
+        self.opaque: list[Term] = []
+        self._given, self._name_of = given or {}, name_of
+        self._few: dict[Term, Sequence[Number] | None] = {}
+        terms = beneath(roots, lambda term: term not in self._given)
+        multiplies = any(term.op in (Op.PRODUCT, Op.QUOTIENT) for term in terms)
+        for term in terms:
+            if multiplies:
+                self._few[term] = self._few_values(term)
+            self._add(term)
+
+    def _add(self, term: Term) -> None:
+        name = self.text[term] = self._name_of(term)
+        if term.op is Op.CONSTANT:
+            self.text[term] = number(term.data)
+        elif term.op is Op.VARIABLE or term in self._given:
+            self.unknowns.append(term)
+            self._declare(term)
+        elif term.op in (Op.CURVE, Op.POWER):
+            self.opaque.append(term)
+            self._declare(term)
+        else:
+            sort = "Bool" if term.op in CONDITIONS else "Real"
+            self.lines.append(f"(define-fun {name} () {sort} {self._definition(term)})")
+
+    def _declare(self, term: Term) -> None:
+        name, grid = self.text[term], term.grid
+        runs = runs_of(self._given[term], grid) if term in self._given else [(term.low, term.high)]
+        if grid and any(low != high for low, high in runs):
+            self.lines.append(f"(declare-const {name} Int)")
+            self.text[term] = _scaled(grid, f"(to_real {name})")
+        else:
+            self.lines.append(f"(declare-const {name} Real)")
+        text, domain = self.text[term], term.data if term.op is Op.VARIABLE else None
+        above = ">" if domain and domain.low_open else ">="
+        below = "<" if domain and domain.high_open else "<="
+        stretches = (
+            every(
+                f"({sign} {text} {number(end)})"
+                for sign, end in zip((above, below), run, strict=True)
+                if not isinstance(end, float)
+            )
+            for run in runs
+        )
+        if (within := some(stretches)) != "true":
+            self.lines.append(f"(assert {within})")
+
+    def _few_values(self, term: Term) -> Sequence[Number] | None:
+        """A short list that holds every value of the term, and perhaps others."""
+        if term in self._given or term.op is Op.CONSTANT:
+            return self._given.get(term, [term.data])
+        is_choice = term.op is Op.CHOICE
+        parts = (*term.arguments[1::2], term.arguments[-1]) if is_choice else term.arguments
+        lists = [few for each in parts if (few := self._few[each])]
+        if parts and len(lists) == len(parts) and term.op not in CONDITIONS:
+            if is_choice:
+                return sorted(set().union(*lists))
+            if math.prod(map(len, lists)) <= _FEW:
+                return sorted({compute(term.op, term.data, each) for each in product(*lists)})
+        low, high, grid = term.low, term.high, term.grid
+        if (
+            not grid
+            or isinstance(low, float)
+            or isinstance(high, float)
+            or high - low > _FEW * grid
+        ):
+            return None
+        return [tick * grid for tick in range(-(-low // grid), high // grid + 1)]
+
+    def _by_cases(self, term: Term, case: Callable[[Number], str]) -> str:
+        *values, last = self._few[term] or ()
+        cases = "".join(f"(ite (<= {self.text[term]} {number(it)}) {case(it)} " for it in values)
+        return cases + case(last) + ")" * len(values)
+
+    def _definition(self, term: Term) -> str:
+        op, texts = term.op, [self.text[each] for each in term.arguments]
+        if op is Op.SUM:
+            parts = [_scaled(weight, self.text[each]) for each, weight in weighted(term)]
+            return _joined("+", parts + [number(term.data[1])] * bool(term.data[1]), "0.0")
+        if op is Op.PRODUCT:
+            one, other = sorted(term.arguments, key=lambda it: len(self._few[it] or range(2**62)))
+            if not self._few[one]:
+                return f"(* {texts[0]} {texts[1]})"
+            return self._by_cases(one, lambda value: _scaled(value, self.text[other]))
+        if op is Op.QUOTIENT:
+            bottom = term.arguments[1]
+            if self._few[bottom]:
+                return self._by_cases(bottom, lambda it: _scaled(it and Fraction(1, it), texts[0]))
+            ratio = f"(/ {texts[0]} {texts[1]})"
+            return ratio if is_never_zero(bottom) else f"(ite (= {texts[1]} 0.0) 0.0 {ratio})"
+        if op is Op.MIN or op is Op.MAX:
+            pick = f"(ite ({'<' if op is Op.MIN else '>'} a b) a b)"
+            return reduce(lambda a, b: f"(let ((a {a}) (b {b})) {pick})", texts)
+        if op is Op.ROUND:
+            return _rounded(term, texts[0])
+        if op is Op.CHOICE:
+            cases = [f"(ite {self.text[a]} {self.text[b]} " for a, b in branches_of(term.arguments)]
+            return "".join(cases) + texts[-1] + ")" * len(cases)
+        if op is Op.TEST:
+            past = [self.past(term.arguments[0], edge) for edge in term.data]
+            bands = zip(past[::2], [*(f"(not {it})" for it in past[1::2]), "true"], strict=False)
+            return some(every(it for it in band if it != "true") for band in bands)
+        return f"(not {texts[0]})" if op is Op.NOT else (every if op is Op.ALL else some)(texts)
+
+    def past(self, term: Term, edge: Edge) -> str:
+        """That a term is above an edge."""
+        (value, side), is_flipped = edge, False
+        while term not in self._given and len(term.arguments) == 1:
+            if term.op is Op.SUM:
+                (weight,), constant = term.data
+                value = Fraction(value - constant, weight)
+                side, is_flipped = (side, is_flipped) if weight > 0 else (-side, not is_flipped)
+            elif term.op is Op.ROUND:
+                value, side = _before_rounding(term, (value, side))
+            else:
+                value, side = before_curve(term.data, (value, side))
+            (term,) = term.arguments
+        sign, reverse = (">", "<") if side == ABOVE else (">=", "<=")
+        text = f"({sign} {self.text[term]} {number(value)})"
+        if term.op is Op.QUOTIENT and term not in self._given and not self._few[term.arguments[1]]:
+            top, bottom = (self.text[each] for each in term.arguments)
+            sides = f"{top} {_scaled(value, bottom)}"
+            at_zero = "true" if (value, side) < (0, AT) else "false"
+            text = f"(ite (> {bottom} 0.0) ({sign} {sides}) "
+            text += f"(ite (< {bottom} 0.0) ({reverse} {sides}) {at_zero}))"
+        return f"(not {text})" if is_flipped else text
+
+
+def number(value: Number) -> str:
+    top, bottom = abs(value.numerator), value.denominator
+    size = f"{top}.0" if bottom == 1 else f"(/ {top}.0 {bottom}.0)"
+    return size if value >= 0 else f"(- {size})"
+
+
+def every(parts: Iterable[str]) -> str:
+    return _joined("and", list(parts), "true")
+
+
+def some(parts: Iterable[str]) -> str:
+    return _joined("or", list(parts), "false")
+
+
+def _joined(operator: str, parts: list[str], neutral: str) -> str:
+    return f"({operator} {' '.join(parts)})" if len(parts) > 1 else next(iter(parts), neutral)
+
+
+def _scaled(factor: Number, text: str) -> str:
+    return text if factor == 1 else f"(* {number(factor)} {text})"
+
+
+def runs_of(values: Sequence[Number], grid: Number | None) -> list[tuple[Number, Number]]:
+    """Sorted values as the stretches of a grid that they fill."""
+    runs: list[tuple[Number, Number]] = []
+    for value in values:
+        runs.append((runs.pop()[0] if runs and value - runs[-1][1] == grid else value, value))
+    return runs
+
+
+def _rounded(term: Term, text: str) -> str:
+    unit, way = term.data
+
+    def floor(sign: int, half: bool) -> str:
+        ticks = _scaled(Fraction(sign, unit), text)
+        return _scaled(sign * unit, f"(to_real (to_int {f'(+ {ticks} 0.5)' if half else ticks}))")
+
+    if way != "nearest":
+        return floor(1 if way == "down" else -1, half=False)
+    if term.arguments[0].low >= 0:
+        return floor(1, half=True)
+    return f"(ite (>= {text} 0.0) {floor(1, half=True)} {floor(-1, half=True)})"
+
+
+def _before_rounding(term: Term, edge: Edge) -> Edge:
+    (unit, way), (value, side) = term.data, edge
+    first = unit * (-(-value // unit) if side == BELOW else value // unit + 1)  # that is past it
+    if way == "nearest":
+        return first - Fraction(unit, 2), BELOW if first > 0 else ABOVE
+    return (first, BELOW) if way == "down" else (first - unit, ABOVE)
+
+
+def before_curve(curve: Callable[[Number], Number], edge: Edge) -> Edge:
+    """The edge that a number is past just when its curve is past this one.
+
+    A curve sees only the nearest float64, so bisection over the floats finds it exactly.
+    """
+
+    def float_at(place: int) -> Fraction:
+        (size,) = struct.unpack("<d", struct.pack("<q", min(abs(place), _LAST_FLOAT)))
+        return Fraction(size if place > 0 else -size)
+
+    def is_past(value: Number) -> bool:
+        return (curve(value), AT) > edge
+
+    is_negative = is_past(0)
+    places = range(-_LAST_FLOAT, 1) if is_negative else range(_LAST_FLOAT + 1)
+    first = places[0] + bisect_left(places, True, key=lambda place: is_past(float_at(place)))
+    halfway = (float_at(first - 1) + float_at(first)) / 2
+    return halfway, BELOW if is_past(halfway) else ABOVE
