@@ -116,11 +116,16 @@ def _forms(quick: bool) -> Iterator[Row]:
     plain = pl.DataFrame({f"x{at}": x[:, at].copy() for at in range(10)})
     labels = pl.format("label{}", (pl.col("x0") * 30).cast(int))
     holed = plain.select(pl.when(pl.all() * 1000 % 1 > 0.2).then(pl.all()))
+    whole = holed.select((pl.all() * 1000).cast(int))
+    named = plain.with_columns(labels).to_pandas()
     variants = {
         "plain numbers": (plain, y),
         "blanks as NaN": (holed.fill_null(np.nan), y),
         "blanks in an array": (holed.to_numpy(order="c"), y),
         "blanks as nulls": (holed, y),
+        "integers with nulls": (whole, y),
+        "pandas Int64": (whole.to_pandas().astype("Int64"), y),
+        "pandas string objects": (named.astype({named.columns[0]: object}), y),
         "labels as an enum": (plain.with_columns(labels.cast(pl.Categorical)), y),
         "labels as text": (plain.with_columns(labels), y),
         "text outcomes": (plain, np.where(y > 0, "high", "low")),

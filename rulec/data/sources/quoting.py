@@ -63,7 +63,9 @@ def regular_blocks(text: Iterable[bytes], dialect: Dialect, first: int = 1) -> I
 
 def lenient_block(text: bytes, dialect: Dialect) -> Block:
     """A file's first lines, which may end inside a cell, and in which a title may be anything."""
-    data, _ = _respelled(text.removesuffix(b"\n") + b"\n", dialect, 1, lenient=True)
+    data = text.removesuffix(b"\n") + b"\n"
+    if _end_if_regular(data, dialect) != len(data):
+        data, _ = _respelled(data, dialect, 1, lenient=True)
     return Block(data, 1, _lines_in(data))
 
 
