@@ -15,7 +15,6 @@ from rulec.data.convert.spelling import fold
 from rulec.data.options import DEFAULT_OPTIONS, ReadOptions
 from rulec.data.sources.batches import Source, Stored
 from rulec.data.sources.delimited import DelimitedSource, delimited_rows
-from rulec.data.sources.headers import Row
 from rulec.data.sources.json_lines import JsonSource
 from rulec.data.sources.parquet import ParquetSource
 from rulec.data.sources.workbooks import Grid, SheetSource, sheet_grid
@@ -58,10 +57,6 @@ def read_grid(path: PathLike, options: ReadOptions = DEFAULT_OPTIONS) -> Grid:
     width = max((len(cells) for _, cells in rows), default=0)
     rows = [(line, cells + [""] * (width - len(cells))) for line, cells in rows]
     return Grid(rows, guessed_encoding=file.decoding.guessed, separator=separator)
-
-
-def read_cells(path: PathLike, options: ReadOptions = DEFAULT_OPTIONS) -> list[Row]:
-    return read_grid(path, options).rows
 
 
 def _is_json(file: Stored) -> bool:

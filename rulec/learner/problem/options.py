@@ -11,7 +11,7 @@ from math import inf, isfinite
 from numbers import Integral, Real
 from typing import Any, Literal
 
-from rulec.data.options import ReadKeywords
+from rulec.data.options import ReadKeywords, split_list
 from rulec.learner.cart.growing import Budget
 from rulec.learner.losses.table import CLASS_MEASURES, LOSSES
 from rulec.spec.model import Decision, Learned
@@ -174,7 +174,7 @@ def _number(value: Any) -> float | None:
 
 def _words(name: str, value: Any) -> tuple[str, ...]:
     if isinstance(value, str):
-        return tuple(filter(None, map(str.strip, value.split(","))))
+        return tuple(filter(None, split_list(value)))
     if not isinstance(value, Iterable):
         raise OptionError(f"{name} must list column names, not {value!r}")
     return tuple(map(str, value))

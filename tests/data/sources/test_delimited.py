@@ -13,7 +13,7 @@ from rulec.data.inference import infer_column
 from rulec.data.options import read_options, split_list
 from rulec.data.sources import splitting
 from rulec.data.sources.dialects import Head
-from rulec.data.sources.opening import read_cells
+from rulec.data.sources.opening import read_grid
 from rulec.data.sources.text import read_text
 from rulec.data.table import read_table
 
@@ -161,7 +161,7 @@ def test_utf8_is_never_taken_for_another_encoding(saved, seed):
 
 
 def test_the_raw_grid_keeps_every_row(saved):
-    assert read_cells(saved('Title\n\na;b\n"1\n2";3\n4;5\n')) == [
+    assert read_grid(saved('Title\n\na;b\n"1\n2";3\n4;5\n')).rows == [
         (1, ["Title", ""]),
         (2, ["", ""]),
         (3, ["a", "b"]),
