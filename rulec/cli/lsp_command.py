@@ -18,6 +18,7 @@ def command(
     Example: rulec lsp
     """
     import_extra("pygls", "lsp")
-    from rulec.lsp.server import server
+    from rulec.lsp.server import serve
 
-    server.start_io()
+    if not serve():
+        raise typer.Exit(1)  # as the protocol asks

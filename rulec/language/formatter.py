@@ -7,6 +7,7 @@ from itertools import groupby
 
 from rulec.language.parser import parse_with_syntax
 from rulec.language.resolve.conditions import OPERATORS
+from rulec.language.resolve.formulas import FORMULA_RULES, ungrouped
 from rulec.language.syntax.reading import Syntax
 from rulec.language.syntax.tokens import Token, Tree, span_of, statements
 from rulec.spec.layout import INDENT, Line, lay_out
@@ -91,10 +92,11 @@ def _as_line(statement: Tree) -> Line:
     match statement.rule:
         case "rule" | "opener":
             body = _condition(children[1]) if len(children) > 2 else ""
-            tail = _joined(children[-1:])
-            return Line(0, children[0].text, body, tail, aligned=statement.rule == "rule")
+            if statement.rule == "opener":
+                return Line(0, children[0].text, body, ":")
+            return _leaf(children[-1])._replace(lead=children[0].text, body=body, aligned=True)
         case "leaf":
-            return Line(tail=_joined(children))
+            return _leaf(statement)
         case "declaration":
             return Line(0, _joined(children[:3]), _joined(children[3:]))
         case "assume":
@@ -108,6 +110,14 @@ def _as_line(statement: Tree) -> Line:
         case "monotone" | "independent" if isinstance(children[-1], Tree):
             return Line(0, _joined(children[:-1]), _condition(children[-1]))
     return Line(0, _joined(children))
+
+
+def _leaf(leaf: Tree) -> Line:
+    arrow, outcome, *rest = leaf.children
+    inner = ungrouped(outcome.children[0])
+    if inner.rule not in FORMULA_RULES:
+        return Line(tail=_spaced(leaf.tokens()))
+    return Line(tail=_joined([arrow, inner, *rest]), formula=_joined([inner]))
 
 
 def _as_broken(statement: Tree, comments: dict[int, str]) -> Line:

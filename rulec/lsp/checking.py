@@ -1,5 +1,6 @@
 """Check text for an editor: at once with a small work limit, and if need be with the full one.
 
+With steps, the quick check looks at each block by itself, and leaves the arithmetic to the full.
 The full check runs as `python -m rulec.lsp.checking`, since unlike a thread a process can be
 stopped the moment that the text changes again.
 """
@@ -16,19 +17,22 @@ from typing import NamedTuple
 from rulec.language.parser import parse
 from rulec.spec.diagnostics import SpecError
 from rulec.spec.findings import Finding
-from rulec.spec.model import Decision, decision_of
-from rulec.verifier.check.checking import check
+from rulec.spec.model import Spec
+from rulec.spec.steps import Policy
+from rulec.verifier.check.checking import check, check_blocks
 
 QUICK_STEPS = 600_000
 
 
 class Verdict(NamedTuple):
-    spec: Decision | None  # None if the text cannot be read
+    spec: Spec | None  # None if the text cannot be read
     findings: Sequence[Finding]
 
     @property
-    def undecided(self) -> bool:
-        return any(finding.kind == "undecided" for finding in self.findings)
+    def is_partial(self) -> bool:
+        """Whether a full check may find more than the quick one did."""
+        is_undecided = any(finding.kind == "undecided" for finding in self.findings)
+        return is_undecided or isinstance(self.spec, Policy)
 
 
 def examine(text: str, max_steps: int | None) -> Verdict:
@@ -36,7 +40,9 @@ def examine(text: str, max_steps: int | None) -> Verdict:
         spec = parse(text)
     except SpecError as error:
         return Verdict(None, error.findings)
-    return Verdict(decision_of(spec), check(spec, max_steps=max_steps).findings)
+    if isinstance(spec, Policy) and max_steps is not None:
+        return Verdict(spec, check_blocks(spec, max_steps))
+    return Verdict(spec, check(spec, max_steps=max_steps).findings)
 
 
 async def examine_fully(text: str) -> Sequence[Finding] | None:

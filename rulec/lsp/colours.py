@@ -13,6 +13,7 @@ _NAMES = {
     Keyword: "keyword",
     Keyword.Constant: "keyword",
     Keyword.Type: "type",
+    Name.Builtin: "function",
     Name.Label: "function",
     Name.Variable: "variable",
     Number: "number",

@@ -1,9 +1,11 @@
-"""Completion of inputs, labels and keywords, in text that is half typed and so does not parse."""
+"""Completion of names, labels and keywords, in text that is half typed and so does not parse."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from itertools import pairwise
 from typing import NamedTuple
 
 from lsprotocol import types
@@ -13,17 +15,23 @@ from rulec.language.highlight import classified
 from rulec.language.parser import parse
 from rulec.language.resolve.conditions import OPERATORS
 from rulec.language.resolve.declarations import NAMED_KINDS
+from rulec.language.resolve.formulas import FUNCTIONS
 from rulec.language.syntax.reading import STATEMENT_WORDS
 from rulec.lsp.document import Document
+from rulec.spec.blanks import STATEMENT
 from rulec.spec.conditions import Compare, Member, atoms
 from rulec.spec.diagnostics import SpecError
-from rulec.spec.model import Decision
+from rulec.spec.model import Spec
 from rulec.spec.printer import show_name, show_type, show_value
-from rulec.spec.types import Kind, Span, Value, Variable
+from rulec.spec.steps import Combine, Policy, as_policy
+from rulec.spec.types import Kind, Span, Type, Value, Variable
 
 # A declaration, with the lines that continue it.
-_DECLARATION = re.compile(r"^(?:input|output)\b.*(?:\n[ \t})\]].*)*", re.MULTILINE)
+_DECLARATION = re.compile(r"^(?:input|output)\b[^=\n]*$(?:\n[ \t})\]].*)*", re.MULTILINE)
+_STEP = re.compile(r"(?:let|output)\s+(`[^`]*`|\w+)\s*(?::([^=]*))?=")
+_BRANCH = re.compile(r"(?:when|if|elif|else)\b|->")
 _BEFORE_A_NAME = {"when", "if", "elif", "assume", "require", "where", "and", "or", "not", "("}
+_SIGNS = {"+", "-", "*", "/", "^"}
 
 
 class Choice(NamedTuple):
@@ -33,7 +41,7 @@ class Choice(NamedTuple):
 
 
 def complete(
-    document: Document, known: Decision | None, position: types.Position
+    document: Document, known: Spec | None, position: types.Position
 ) -> list[types.CompletionItem]:
     """What may be typed here. `known` is the last version of the file that could be read."""
     line, column = document.place(position)
@@ -55,41 +63,73 @@ def complete(
         types.CompletionItem(
             text, kind=kind, detail=detail, text_edit=document.edit(replaced, text)
         )
-        for text, kind, detail in _choices([text for _, text in tokens], _Names(document, known))
+        for text, kind, detail in _choices(
+            [text for _, text in tokens], _Names(document, known, line)
+        )
     ]
 
 
 class _Names:
     """The variables as now declared or, failing that, as last known, and the labels in use."""
 
-    def __init__(self, document: Document, known: Decision | None) -> None:
-        self.known = known
+    def __init__(self, document: Document, known: Spec | None, line: int) -> None:
+        self.known = known and as_policy(known)
         self.inputs, self.outputs = (known.inputs, known.outputs) if known else ((), ())
         declarations = _DECLARATION.findall("\n".join(document.lines))
-        try:
+        with suppress(SpecError):
             declared = parse("\n".join([*declarations, "-> missing"]))
-        except SpecError:
-            return
-        self.inputs = declared.inputs or self.inputs
-        self.outputs = declared.outputs if declared.outputs_declared else self.outputs
+            self.inputs = declared.inputs or self.inputs
+            self.outputs = declared.outputs if declared.outputs_declared else self.outputs
+        self.steps: dict[int, Variable] = {}  # by line
+        self.own: Variable | None = None  # the step that the cursor is in
+        start = line
+        for number, text in enumerate(document.lines, 1):
+            if found := _STEP.match(text):
+                self.steps[number] = self._step(found[1], found[2])
+            if number <= line and text[:1] not in ("", " ", "\t", "#"):
+                self.own, start = self.steps.get(number), number
+        is_claim = self.own is None and not _BRANCH.match(document.lines[start - 1])
+        above = [each for number, each in self.steps.items() if is_claim or number < start]
+        self.usable = [*self.inputs, *above]
+        self.computes = bool(self.steps) or isinstance(known, Policy)
+        if self.computes and is_claim:
+            self.usable = list({each.name: each for each in (*self.outputs, *self.usable)}.values())
+            self.outputs = tuple(each for each in self.usable if each not in self.inputs)
+
+    def _step(self, name: str, type: str | None) -> Variable:
+        """A step with its declared type, or else the type that it last had."""
+        with suppress(SpecError):
+            if type:
+                return parse(f"input {name}: {type}\n-> 0").inputs[0]
+        name = name.strip("`")
+        return (self.known and self.known.variables.get(name)) or Variable(name, Type(Kind.REAL))
+
+    def is_list(self, variable: Variable) -> bool:
+        step = self.known and self.known.step_of.get(variable.name)
+        return bool(step and step.is_list)
+
+    def operands(self) -> list[Choice]:
+        numbers = [each for each in self.usable if each.type.is_number and not self.is_list(each)]
+        return [*_variables(numbers), *(Choice(name, ItemKind.Function) for name in FUNCTIONS)]
 
     def values(self, variable: Variable) -> list[Choice]:
         values: Iterable[Value | None] = variable.type.labels
         if variable.type.kind is Kind.BOOLEAN:
             values = (True, False)
-        elif variable.type.kind is Kind.CATEGORY and self.known:
+        elif variable.type.kind is Kind.CATEGORY and self.known and not values:
             values = dict.fromkeys(_labels_in_use(self.known, variable.name))
         return [Choice(show_value(value), ItemKind.EnumMember) for value in values]
 
 
-def _labels_in_use(spec: Decision, name: str) -> Iterable[Value | None]:
-    outputs = [position for position, each in enumerate(spec.outputs) if each.name == name]
-    for node in spec.nodes:
-        for atom in atoms(node.condition) if node.condition else ():
-            if atom.name == name and isinstance(atom, (Compare, Member)):
-                yield from atom.values if isinstance(atom, Member) else [atom.value]
-        if node.leaf:
-            yield from (node.leaf.values[position] for position in outputs)
+def _labels_in_use(policy: Policy, name: str) -> Iterable[Value | None]:
+    for step in policy.steps:
+        own = [position for position, each in enumerate(step.variables) if each.name == name]
+        for node in (node for nodes in step.trees for node in nodes):
+            for atom in atoms(node.condition) if node.condition else ():
+                if atom.name == name and isinstance(atom, (Compare, Member)):
+                    yield from atom.values if isinstance(atom, Member) else [atom.value]
+            if node.leaf:
+                yield from (node.leaf.values[position] for position in own)
 
 
 def _keywords(words: Iterable[str]) -> list[Choice]:
@@ -107,27 +147,62 @@ def _choices(words: list[str], names: _Names) -> list[Choice]:
     if not words:
         return _keywords(STATEMENT_WORDS)
     first, last = words[0], words[-1]
-    if first in ("input", "output"):
+    if first in ("input", "output", "let") and "=" not in words:
         if last == ":":
             return _keywords([*NAMED_KINDS, "ordered"])
         is_after_type = ":" in words and last not in ("{", ",")
         return _keywords(["rounded", "in", "or missing"]) if is_after_type else []
+    if first in ("output", "let") and words.index("=") == len(words) - 1:
+        functions = [Choice(name, ItemKind.Function) for name in FUNCTIONS]
+        return [*_variables(names.usable), *functions, *_keywords(each.value for each in Combine)]
+    outputs, inputs = _variables(names.outputs), _variables(names.inputs)
     if first == "monotone" and len(words) < 6:
-        steps = [_variables(names.outputs), _keywords(["increasing in", "decreasing in"])]
-        steps += [_keywords(["in"]), _variables(names.inputs), _keywords(["where"])]
-        return steps[len(words) - 1]
-    variables = names.outputs if "->" in words else names.inputs
-    if last == "->" and first != "require" and len(variables) == 1:
-        return names.values(variables[0])
+        directions = _keywords(["increasing in", "decreasing in"])
+        return [outputs, directions, _keywords(["in"]), inputs, _keywords(["where"])][
+            len(words) - 1
+        ]
+    if first == "independent" and "where" not in words:
+        steps = [outputs, _keywords(["of"]), inputs, _keywords(["within", "where"]), []]
+        return steps[len(words) - 1] if len(words) < 6 else _keywords(["where"])
+    if first == "else" and len(words) == 1 and not names.own:
+        return _keywords([STATEMENT.removeprefix("else ")])
+    if last in _SIGNS or _is_in_call(words):
+        return names.operands() if last in (*_SIGNS, "(", ",") else []
+    return _in_a_branch(words, names)
+
+
+def _in_a_branch(words: list[str], names: _Names) -> list[Choice]:
+    first, last = words[0], words[-1]
+    variables: Sequence[Variable] = names.inputs if first in ("assume", "example") else names.usable
+    if "->" in words and not (first == "require" and names.computes):
+        variables = [names.own] if names.own else names.outputs
     subject = _subject(words)
+    if last == "->" and first != "require" and len(variables) == 1:
+        subject = variables[0].name
     for variable in variables:
         if subject in (variable.name, show_name(variable.name)):
-            return names.values(variable)
+            is_computed = names.computes and variable.type.is_number and first != "example"
+            return names.operands() if is_computed else names.values(variable)
+    lists = [each for each in variables if names.is_list(each)]
+    if last == "in":
+        return _variables(lists)
     if last == "is" or words[-2:] == ["is", "not"]:
-        return _keywords(["missing", "not missing"] if last == "is" else ["missing"])
+        tested = words[-3:][0] if last == "not" else words[-2:][0]
+        word = "empty" if tested in [show_name(each.name) for each in lists] else "missing"
+        return _keywords([word, f"not {word}"] if last == "is" else [word])
     if last in (*_BEFORE_A_NAME, *OPERATORS, "example", "->", ","):
         return _variables(variables)
     return [] if "->" in words else _keywords(["and", "or", "in", "not in", "is missing"])
+
+
+def _is_in_call(words: list[str]) -> bool:
+    calls: list[bool] = []
+    for before, word in pairwise(words):
+        if word == "(":
+            calls.append(before in FUNCTIONS)
+        elif word == ")":
+            del calls[-1:]
+    return any(calls)
 
 
 def _subject(words: list[str]) -> str | None:

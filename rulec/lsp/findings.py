@@ -9,10 +9,11 @@ from lsprotocol import types
 
 from rulec.lsp.checking import Verdict
 from rulec.lsp.document import Document
+from rulec.spec.blanks import written_inputs
 from rulec.spec.diagnostics import explanations
 from rulec.spec.findings import Edit, Finding, Fix
 from rulec.spec.layout import lay_out
-from rulec.spec.model import Decision
+from rulec.spec.model import Spec
 from rulec.spec.printer import declaration_line
 from rulec.spec.types import Span
 
@@ -65,10 +66,10 @@ def _action(
     )
 
 
-def _declare_inputs(document: Document, spec: Decision) -> Fix:
+def _declare_inputs(document: Document, spec: Spec) -> Fix:
     written = [number for number, line in enumerate(document.lines, 1) if line.strip()]
     line = written[len(spec.header)]
     margin = document.lines[line - 1].removesuffix(document.lines[line - 1].lstrip())
-    text = lay_out(declaration_line("input", each) for each in spec.inputs)
+    text = lay_out(declaration_line("input", each) for each in written_inputs(spec))
     declarations = indent(text, margin) + "\n"
     return Fix("Declare the inferred inputs", (Edit(Span(line, 1, line, 1), declarations),))

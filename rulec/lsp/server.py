@@ -6,10 +6,13 @@ Nothing slow runs on the event loop, so the server answers whatever a file is li
 from __future__ import annotations
 
 import asyncio
+import os
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from importlib.metadata import version
+from threading import Event
 
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
@@ -23,7 +26,7 @@ from rulec.lsp.findings import diagnostic, quick_fixes
 from rulec.lsp.hover import hover
 from rulec.spec.diagnostics import SpecError
 from rulec.spec.findings import Finding
-from rulec.spec.model import Decision
+from rulec.spec.model import Spec
 from rulec.support.errors import RulecError
 
 _MOST_DIAGNOSTICS = 500
@@ -39,7 +42,7 @@ class OpenFile:
     def __init__(self, document: Document) -> None:
         self.document = document
         self.verdict = Verdict(None, ())
-        self.known: Decision | None = None  # the last version that could be read
+        self.known: Spec | None = None  # the last version that could be read
         self._quick = asyncio.create_task(self._check_quickly())
         self._full: asyncio.Task[None] | None = None
 
@@ -73,7 +76,7 @@ class OpenFile:
                 )
             self.known = self.verdict.spec or self.known
         self._publish([_provisional(finding) for finding in self.verdict.findings])
-        if self.verdict.undecided:
+        if self.verdict.is_partial:
             self._full = asyncio.create_task(self._check_fully())
 
     async def _check_fully(self) -> None:
@@ -97,6 +100,19 @@ def _provisional(finding: Finding) -> Finding:
 
 
 files: dict[str, OpenFile] = {}
+_shut_down = Event()
+
+
+def serve() -> bool:
+    """Talk over standard input and output; true if the client asked to shut down before it left."""
+    # pygls closes the stream that it is given, and Python still needs its own as it exits.
+    server.start_io(stdout=os.fdopen(os.dup(sys.stdout.fileno()), "wb"))
+    return _shut_down.is_set()
+
+
+@server.feature(types.SHUTDOWN)
+def _shutdown(params: None) -> None:
+    _shut_down.set()
 
 
 @server.feature(types.TEXT_DOCUMENT_DID_OPEN)

@@ -33,6 +33,7 @@ class Line(NamedTuple):
     tail: str = ""  # `:`, or `-> outcome`
     comment: str = ""  # with its `#`
     aligned: bool = False  # whether its arrow lines up with its neighbours'
+    formula: str = ""  # the outcome, if it is one formula: the tail's part that may be wrapped
 
 
 class _Break(NamedTuple):
@@ -63,18 +64,22 @@ def lay_out(lines: Iterable[Line]) -> str:
     # The leaves waiting for their arrows: each one's row, its width so far, and what is to come.
     waiting: list[tuple[int, int, str]] = []
     waiting_depth = arrow = 0
-    for depth, lead, body, tail, comment, aligned in chain(lines, [Line()]):
+    for depth, lead, body, tail, comment, aligned, formula in chain(lines, [Line()]):
         is_comment = comment and not (lead or tail)
         head = f"{lead} {body}" if body else lead
         width, margin = display_width(head), INDENT * depth
-        lines_up = aligned and width <= WIDTH
+        is_long = len(formula) > WIDTH // 2 and width + display_width(formula) > WIDTH
+        lines_up = aligned and width <= WIDTH and not is_long
         if waiting and (depth != waiting_depth or not (lines_up or is_comment)):
             for row, used, rest in waiting:
                 rows[row] += " " * (arrow - used) + rest
             waiting, arrow = [], 0
         if width > WIDTH and body:
             head = "\n".join(_wrapped(lead, body))
-        rest = f" {tail}" if lead and tail and tail != ":" else tail
+        if is_long:
+            *above, last = f"{head} ->".lstrip().split("\n")
+            head, tail = "\n".join(above + _wrapped(last, formula)), tail[len(formula) + 4 :]
+        rest = f" {tail}" if head and tail and tail != ":" else tail
         if comment:
             rest += comment if is_comment else f"  {comment}"
         head = margin + head.replace("\n", f"\n{margin}")
@@ -93,7 +98,7 @@ def _wrapped(lead: str, body: str) -> list[str]:
     if is_type:
         breaks = [each for each in breaks if each.depth > 0]
     bracketed = any(each.depth == 0 for each in breaks)
-    is_step = lead.endswith("=")
+    is_step = lead.endswith(("=", "->"))
     hang = 0 if is_type else min(len(lead) + 2, WIDTH // (2 if is_step else 4))
     # A step may list many plain alternatives, which read better side by side.
     fills = is_step and all(each.binding != _AND for each in breaks)

@@ -179,7 +179,10 @@ class _StepWriter:
             body = show_condition(condition, self.names) if condition else ""
             tail = f"-> {self._leaf(leaf)}" if leaf else ":"
             comment = node.comment and _comment(node.comment)
-            yield Line(depth, lead, body, tail, comment, bool(lead and leaf))
+            outcome = leaf.values[0] if leaf and self.is_bare else None
+            is_formula = isinstance(outcome, Computed) and not isinstance(outcome.computation, Name)
+            formula = show_value(outcome) if is_formula else ""
+            yield Line(depth, lead, body, tail, comment, bool(lead and leaf), formula)
 
     def _leaf(self, leaf: Leaf) -> str:
         variables = self.step.variables

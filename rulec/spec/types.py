@@ -92,7 +92,10 @@ class Variable:
 
 
 def natural_key(name: str) -> list[str | tuple[int, str]]:
-    """Sort key that puts X2 before X10."""
+    """Sort key that puts X2 before X10.
+
+    It orders undeclared inputs, and so an array's columns. natsort would move `é` and `x²`.
+    """
     parts = re.split(r"([0-9]+)", name)
     return [
         (len(part.lstrip("0")), part.lstrip("0")) if position % 2 else part.casefold()

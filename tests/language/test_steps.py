@@ -210,6 +210,19 @@ def test_anything_more_is_a_policy(body):
     assert isinstance(spec, Policy) and rulec.parse(str(replace(spec))) == spec
 
 
+def test_where_a_file_computes_a_word_after_an_arrow_is_a_value():
+    spec = rulec.parse(INPUTS + "if a > b -> a\nelse -> b\nrequire outcome >= a")
+    assert show_type(spec.outputs[0].type) == "decimal(2)"
+
+
+def test_a_long_outcome_is_wrapped():
+    long = " + ".join(["a * 1.5"] * 30)
+    text = f"{INPUTS}output y =\n  if a > 1 -> {long} as long  # c\n  else:\n    -> {long}"
+    for printed in (str(replace(rulec.parse(text))), format_text(text)):
+        assert max(map(len, printed.split("\n"))) <= 100
+        assert format_text(printed) == printed and rulec.parse(printed) == rulec.parse(text)
+
+
 def test_a_computed_value_may_leave_its_type_but_a_constant_may_not():
     head = f"{INPUTS}output y: integer in [0, 5] ="
     for body in (" b * 100", " sum of\n -> -1\n -> 9", "\n -> missing"):

@@ -23,6 +23,16 @@ def test_the_lexer_is_registered_and_tells_keywords_from_labels():
     ]
 
 
+def test_the_lexer_knows_steps():
+    text = "let a: integer = min(b, c) - d\noutput e = sum of\nif r is empty -> f * 2"
+    tokens = get_lexer_for_filename("a.rules").get_tokens(text)
+    assert [f"{word} {kind[-1]}" for kind, word in tokens if word.isalpha()] == [
+        *("let Keyword", "a Variable", "integer Type", "min Builtin", "b Variable", "c Variable"),
+        *("d Variable", "output Keyword", "e Variable", "sum Keyword", "of Keyword", "if Keyword"),
+        *("r Variable", "is Word", "empty Constant", "f Variable"),
+    ]
+
+
 def test_the_lexer_loses_nothing_of_any_text():
     text = MESSY + 'when "open \t\x0c“ &&  \n'
     tokens = list(get_lexer_for_filename("a.rules").get_tokens_unprocessed(text))

@@ -1,7 +1,9 @@
 """The language server, run as `rulec lsp` and driven by a real client."""
 
 import asyncio
+import json
 import random
+import subprocess
 import sys
 
 import pytest
@@ -93,8 +95,8 @@ class Buffer:
         action = next(each for each in actions if title in each.title)
         return self.edited(action.edit.changes[self.uri])
 
-    async def hover(self, line):
-        params = types.HoverParams(self.id, types.Position(line, 2))
+    async def hover(self, line, column=2):
+        params = types.HoverParams(self.id, types.Position(line, column))
         answer = await self.client.text_document_hover_async(params)
         return answer and answer.contents.value
 
@@ -170,6 +172,69 @@ async def test_hover_shows_the_exact_region(buffer):
 )
 async def test_completion_in_text_that_does_not_parse(buffer, typed, offered):
     assert [item.label for item in await buffer.completions(DECLARED + typed)] == offered
+
+
+STEPS = """\
+input age: integer in [18, 60]
+input job: {clerk, cook}
+let points = sum of
+    if age > 40   -> 5
+    if job = cook -> 2
+let reasons = list of
+    if age < 21 -> young
+output grade: ordered {low, high} =
+    when points <= 7 -> low
+    when points >= 8 -> high
+"""
+
+
+async def test_blocks_are_checked_first_and_the_arithmetic_follows(buffer):
+    assert [each.code for each in await buffer.type(STEPS)] == ["unused"]
+    dead, _ = await buffer.published()
+    assert (dead.code, dead.range.start.line) == ("empty", 9)
+
+
+async def test_hover_shows_what_a_step_can_be(buffer):
+    buffer.send(STEPS)
+    assert "let points: integer" in (shown := await buffer.hover(2))
+    assert "least:    0\ngreatest: 7" in shown
+    assert await buffer.hover(8, 10) == shown
+    assert "greatest: low" in await buffer.hover(7)
+    assert "{young} = list of" in await buffer.hover(5)
+    assert "when job = cook -> 2" in await buffer.hover(4)
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("let x = 2 * ", "age points min max exp logistic"),
+        ("let x = min(age, ", "age points min max exp logistic"),
+        ("let x =\n    if ", "age job points reasons grade"),
+        ("let x =\n    if grade = ", "low high"),
+        ("let x: {a, b} =\n    if age < 3 -> ", "a b"),
+        ("require young in ", "reasons"),
+        ("require reasons is not ", "empty"),
+        ("assume ", "age job"),
+        ("independent ", "grade points reasons"),
+        ("independent grade of ", "age job"),
+        ("example age = 1 -> grade = ", "low high"),
+    ],
+)
+async def test_completion_among_steps(buffer, typed, offered):
+    await buffer.type(STEPS)
+    items = await buffer.completions(STEPS + typed)
+    assert sorted(item.label for item in items) == sorted(offered.split())
+
+
+@pytest.mark.parametrize(("methods", "status"), [(["shutdown", "exit"], 0), (["exit"], 1)])
+async def test_the_exit_status_says_whether_it_was_shut_down(methods, status):
+    sent = [{"id": 0, "method": "initialize", "params": {"capabilities": {}, "processId": None}}]
+    sent += [{"method": each} | ({"id": 1} if each == "shutdown" else {}) for each in methods]
+    bodies = [json.dumps({"jsonrpc": "2.0"} | each) for each in sent]
+    stream = "".join(f"Content-Length: {len(each)}\r\n\r\n{each}" for each in bodies)
+    command = [sys.executable, "-m", "rulec", "lsp"]
+    done = subprocess.run(command, input=stream.encode(), capture_output=True, timeout=60)
+    assert (done.returncode, done.stderr) == (status, b"")
 
 
 async def test_completion_replaces_an_open_quote(buffer):

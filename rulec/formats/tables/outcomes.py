@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from decimal import Decimal
-from functools import lru_cache
 
 from rulec.data.convert.spelling import (
     fold,
@@ -17,8 +16,7 @@ from rulec.formats.read.assembling import (
 from rulec.formats.shared.unary_tests import parse_literal
 from rulec.formats.tables.columns import NOT_APPLICABLE, Cell, labeller, read_each, refuse_slips
 from rulec.formats.tables.spelling import Spelling
-from rulec.geometry.axes import Axis, make_axes
-from rulec.language.resolve.literals import is_int64
+from rulec.language.resolve.literals import why_outside
 from rulec.spec.types import Kind, Type, Value, Variable
 from rulec.support.errors import FormatError
 
@@ -65,12 +63,5 @@ def read_outcomes(
 
 def _check_outcome(variable: Variable, value: Value) -> None:
     check_sort(variable, value)
-    is_integer = variable.type.kind is Kind.INTEGER
-    overflows = is_integer and isinstance(value, Decimal) and not is_int64(value)
-    if overflows or _axis_of(variable).cell_of(value) is None:
+    if why_outside(value, variable.type, rounds=False):
         raise FormatError(f"{excerpt(str(value))} is outside its type")
-
-
-@lru_cache(maxsize=16)
-def _axis_of(variable: Variable) -> Axis:
-    return make_axes([variable], [])[0]

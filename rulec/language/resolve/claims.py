@@ -52,11 +52,14 @@ class ClaimReader:
                 condition = reader.read(tree)
                 reader.finish()
                 trial.raise_any()
-            except SpecError:
-                self.needs_steps = self.needs_steps or tree
-            else:
                 return condition
-        return self._readers[self.names].read(tree)
+            except SpecError:
+                pass
+        before = self.mistakes.count
+        condition = self._readers[self.names].read(tree)
+        if self.mistakes.count == before:
+            self.needs_steps = self.needs_steps or tree
+        return condition
 
     def _require(self, tree: Tree) -> Require:
         _, *given, promise = tree.children

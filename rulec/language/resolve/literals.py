@@ -181,7 +181,9 @@ def is_discrete(type: Type) -> bool:
 
 
 def why_outside(value: Value, type: Type, rounds: bool) -> str | None:
-    """Why a number or date is no value of its type. If it `rounds`, it may lie off the grid."""
+    """Why a value of the right sort is not in its type. If it `rounds`, it may lie off the grid."""
+    if isinstance(value, str | bool):
+        return "is not one of its labels" if type.is_closed and value not in type.labels else None
     position = grid_position(value, type)
     if is_discrete(type) and position.denominator > 1:
         if not (rounds and type.rounding):

@@ -32,11 +32,18 @@ _START = Span(1, 1, 1, 1)
 
 
 def resolve(syntax: Syntax, mistakes: Mistakes) -> Spec:
-    return _Resolver(syntax, mistakes).spec()
+    try:
+        return _Resolver(syntax, mistakes, computes=False).spec()
+    except _Computes:
+        return _Resolver(syntax, Mistakes(mistakes.source), computes=True).spec()
+
+
+class _Computes(Exception):
+    """A lone tree turns out to compute, so it is read again with its words as names."""
 
 
 class _Resolver:
-    def __init__(self, syntax: Syntax, mistakes: Mistakes) -> None:
+    def __init__(self, syntax: Syntax, mistakes: Mistakes, computes: bool) -> None:
         self.mistakes = mistakes
         self.comments = Comments(syntax)
         self.inputs, self.outputs = Scope("input"), Scope("output")
@@ -45,7 +52,7 @@ class _Resolver:
         self.tree = Tree("block", [])  # the branches at the margin
         self.others: list[Tree] = []
         self._sort(syntax.root.children)
-        self.has_steps = any(each.head for each in self.written)
+        self.has_steps = computes or any(each.head for each in self.written)
 
     def _sort(self, statements: list[Tree]) -> None:
         for tree in statements:
@@ -97,7 +104,10 @@ class _Resolver:
         reader.conditions.finish()
         needs_steps = inputs.computed_at or self.outputs.computed_at or claims.needs_steps
         if needs_steps and not self.has_steps:
-            self._need_distinct_names(needs_steps)
+            if inputs.declared:
+                raise _Computes
+            advice = "declare each input above, as in `input age: integer`"
+            mistakes.add(Mistake("type", needs_steps, UNDECLARED, advice))
         shared: dict[str, Any] = {
             "assumptions": assumptions,
             "claims": stated,
@@ -110,7 +120,7 @@ class _Resolver:
         }
         mistakes.raise_any()
         variables = inputs.variables() if inputs.declared else inputs.in_natural_order()
-        if self.has_steps or needs_steps:
+        if self.has_steps:
             return Policy(variables, outputs_of(steps), steps, **shared)
         return Decision(variables, steps[0].variables, steps[0].trees[0], **shared)
 
@@ -201,17 +211,6 @@ class _Resolver:
             self.mistakes.add(
                 Mistake("type", word, "no step is an output", advice, write=["output"])
             )
-
-    def _need_distinct_names(self, place: Part | Span) -> None:
-        """What a lone tree must meet to be a Policy."""
-        if not self.inputs.declared:
-            advice = "declare each input above, as in `input age: integer`"
-            self.mistakes.add(Mistake("type", place, UNDECLARED, advice))
-        for name, entry in self.outputs.entries.items():
-            if name in self.inputs.entries:
-                message = f"{entry.cited} is both an input and an output"
-                see = place, "with this in the file, each needs its own name"
-                self.mistakes.add(Mistake("type", entry.variable.span or _START, message, see=see))
 
     def _claims(self, reader: ClaimReader) -> tuple[tuple[Assume, ...], tuple[Claim, ...]]:
         assumptions: list[Assume] = []

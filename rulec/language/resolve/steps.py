@@ -60,7 +60,7 @@ class StepReader:
         if self.mistakes.count > before or outputs.faulty:
             raise AlreadyReported
         for position, entry in enumerate(list(outputs.entries.values())):
-            if self.names.has_steps or entry.role == "step":
+            if self.names.has_steps:
                 declared = entry.type if outputs.declared else None
                 outputs.entries[entry.name] = self._entry(
                     entry.variable, definition, declared, position

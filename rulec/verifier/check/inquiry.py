@@ -36,7 +36,7 @@ ErrorKind = Literal[
     "undefined",
     "independent",
 ]
-WarningKind = Literal["redundant", "sliver", "blank", "vacuous", "stale", "unused"]
+WarningKind = Literal["redundant", "sliver", "blank", "vacuous", "stale", "unused", "slip"]
 FindingKind = ErrorKind | WarningKind
 WARNING_KINDS = frozenset(get_args(WarningKind))
 MARKS_SHOWN = 4

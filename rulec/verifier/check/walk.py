@@ -28,6 +28,7 @@ from rulec.verifier.check.inquiry import Inquiry, span_of
 from rulec.verifier.check.lints import Lints
 from rulec.verifier.check.overlaps import report_overlaps
 from rulec.verifier.check.report import Report
+from rulec.verifier.check.slips import report_slips
 
 
 class Walk:
@@ -50,6 +51,7 @@ class Walk:
     def prove(self) -> None:
         inquiry = self.inquiry
         spec, assumed = inquiry.spec, inquiry.program.assumed
+        report_slips(inquiry, spec)
         if spec.assumptions:
             self.at = Mark(span_of(spec.assumptions[0]), "while testing the assumptions")
             if inquiry.search.is_empty(assumed):
