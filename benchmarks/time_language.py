@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import random
 import statistics
 import tempfile
 import time
@@ -50,6 +51,8 @@ def growth(quick: bool, folder: Path) -> Iterator[Row]:
         "leaves": (tree_text, 100_000),
         "elif arms": (chain_text, 20_000),
         "labels": (labels_text, 20_000),
+        "steps": (steps_text, 10_000),
+        "summed trees of depth 8": (ensemble_text, 200),
     }
     for noun, (make, size) in shapes.items():
         size //= 10 if quick else 1
@@ -62,6 +65,34 @@ def growth(quick: bool, folder: Path) -> Iterator[Row]:
         path.write_text(tree_text(size))
         seconds, peak = run_process([RULEC, "fmt", path])
         yield Row(f"`rulec fmt`, {size:,} leaves", seconds, note=f"{peak:.0f} MiB")
+
+
+def ensemble_text(trees: int, depth: int = 8) -> str:
+    rng = random.Random(0)
+
+    def branches(level: int) -> Iterator[str]:
+        for guard in (f"if x{rng.randrange(30)} < {rng.random():.6f}", "else"):
+            if level == depth:
+                yield f"{'    ' * level}{guard} -> {rng.gauss(0, 0.1):.7f}"
+            else:
+                yield f"{'    ' * level}{guard}:"
+                yield from branches(level + 1)
+
+    lines = [*(f"input x{number}: real" for number in range(30)), "output y = sum of"]
+    return "\n".join(lines + [line for _ in range(trees) for line in branches(1)])
+
+
+def steps_text(count: int) -> str:
+    """A scorecard with a running total: a block and a formula for each input."""
+    lines = [f"input x{number}: integer" for number in range(count // 2)] + ["let s0 = 0"]
+    for number in range(count // 2):
+        lines += [
+            f"let p{number} =",
+            f"    when x{number} <= 5 -> 1",
+            f"    when x{number} > 5 -> 3",
+        ]
+        lines.append(f"let s{number + 1} = s{number} + p{number} / 2")
+    return "\n".join([*lines, f"output y = s{count // 2}"])
 
 
 def _times(text: str, repeats: int = 2) -> dict[str, float]:
@@ -94,7 +125,9 @@ async def edit_latency(text: str) -> float:
                 types.VersionedTextDocumentIdentifier(version, uri), [edited]
             )
         )
-        found = (await published.get()).diagnostics
+        while (answer := await published.get()).version != version:
+            pass
+        found = answer.diagnostics
         times.append(time.perf_counter() - start)
         if any(each.code in ("undecided", "syntax", "type") for each in found):
             raise RuntimeError("the first answer was not the verdict")
@@ -108,8 +141,7 @@ def run(quick: bool) -> Iterator[Row]:
     yield from against_lark()
     with tempfile.TemporaryDirectory() as folder:
         yield from growth(quick, Path(folder))
-    for shape, text in {"tree": tree_text(500), "table": table_text(partition(500, 7))}.items():
+    shapes = {"500-leaf tree": tree_text(500), "500-leaf table": table_text(partition(500, 7))}
+    for shape, text in (shapes | {"blocks of 100 steps": steps_text(100)}).items():
         seconds = asyncio.run(edit_latency(text))
-        yield Row(
-            f"`rulec lsp`, edit to findings, 500-leaf {shape}", seconds, "budget", 0.2, at_most=1
-        )
+        yield Row(f"`rulec lsp`, edit to findings, {shape}", seconds, "budget", 0.2, at_most=1)

@@ -83,7 +83,7 @@ def _word_kind(texts: list[str], index: int, in_set: bool, defined_at: int) -> A
     word, first = texts[index], texts[0]
     before = texts[index - 1] if index else ""
     after = texts[index + 1] if index + 1 < len(texts) else ""
-    if texts[:2] == ["else", "takes"] or (word == "of" and texts[index - 2] == "%"):
+    if texts[:2] == ["else", "takes"] or (word == "of" and "%" in texts[index - 2 : index - 1]):
         return Keyword
     if in_set or before == "%" or (not index and after == ","):
         return String.Symbol

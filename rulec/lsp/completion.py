@@ -73,7 +73,7 @@ class _Names:
     """The variables as now declared or, failing that, as last known, and the labels in use."""
 
     def __init__(self, document: Document, known: Spec | None, line: int) -> None:
-        self.known = known and as_policy(known)
+        self.known = as_policy(known) if known else None
         self.inputs, self.outputs = (known.inputs, known.outputs) if known else ((), ())
         declarations = _DECLARATION.findall("\n".join(document.lines))
         with suppress(SpecError):

@@ -34,7 +34,7 @@ def test_the_lexer_knows_steps():
 
 
 def test_the_lexer_loses_nothing_of_any_text():
-    text = MESSY + 'when "open \t\x0c“ &&  \n'
+    text = MESSY + 'when "open \t\x0c“ &&  \nof\n'
     tokens = list(get_lexer_for_filename("a.rules").get_tokens_unprocessed(text))
     assert "".join(word for _, _, word in tokens) == text
     assert all(text.startswith(word, start) for start, _, word in tokens)

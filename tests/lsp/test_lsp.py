@@ -284,14 +284,14 @@ def satisfiability(variables):
 
 
 async def test_a_hard_file_blocks_nothing(buffer):
-    found = await buffer.type(satisfiability(150))
+    found = await buffer.type(satisfiability(300))
     assert [each.message for each in found if each.code == "undecided"] == ["still checking…"]
     assert await buffer.completions(buffer.text + "elif v")
     assert await buffer.type("-> 1\n") == []
 
 
 async def test_the_full_check_settles_what_the_quick_one_could_not(buffer):
-    text = satisfiability(48)
+    text = satisfiability(150)
     assert "undecided" in {each.code for each in await buffer.type(text)}
     expected = sorted(each.kind for each in rulec.check(rulec.parse(text)).findings)
     assert "undecided" not in expected

@@ -29,6 +29,7 @@ class Size:
 
 
 ORDINARY = Size(17, {None: 17})  # an input, a rounded step or a float
+_MOST_FACTORS = 32  # more are lumped together, so that a long formula takes linear time
 
 
 class TooManyDigits(Exception):
@@ -59,6 +60,8 @@ def _limited(operation: Operation, sizes: list[Size]) -> Size:
     size = _apply(operation, sizes)
     if size.digits > MAX_FORMULA_DIGITS:
         raise TooManyDigits
+    if len(size.below) > _MOST_FACTORS:
+        return Size(size.whole, {None: size.digits - size.whole}, size.is_constant)
     return size
 
 
