@@ -82,7 +82,10 @@ def command(
         str | None, _option(_TABLES, "unique|first", "Whether a table's rules may overlap.")
     ] = None,
     layout: Annotated[
-        str | None, _option(_TABLES, "rules|grid", "A rule in each row, or a two-way grid.")
+        str | None,
+        _option(
+            _TABLES, "rules|grid|points", "A rule in each row, a two-way grid, or a scorecard."
+        ),
     ] = None,
     percent: Annotated[
         str | None, _option(_TABLES, "points|fraction", "Whether 80% is 80 or 0.8.")
@@ -92,9 +95,12 @@ def command(
         _option(_TABLES, "'NAME >='", "A column of limits, each up to the next. Repeatable."),
     ] = None,
     column: Annotated[
-        str | None, _option(_TABLES, "NAME", "The column of a query whose CASE to read.")
+        str | None, _option(_TABLES, "A,B", "The columns of a query to read.")
     ] = None,
     dialect: Annotated[str | None, _option(_TABLES, "NAME", "The dialect of the SQL.")] = None,
+    floats: Annotated[
+        bool, _switch(_TABLES, "--floats", "Accept exact arithmetic where the SQL uses floats.")
+    ] = False,
     types: Annotated[
         list[str] | None,
         _option(
@@ -130,6 +136,7 @@ def command(
         thresholds=thresholds or None,
         column=column,
         dialect=dialect,
+        floats=floats or None,
         types=types or None,
         **read,
     )

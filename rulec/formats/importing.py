@@ -88,8 +88,9 @@ def import_file(
     layout: str | None = None,
     percent: str | None = None,
     thresholds: Names | None = None,
-    column: str | None = None,
+    column: Names | None = None,
     dialect: str | None = None,
+    floats: bool | None = None,
     types: Names | None = None,
     **read: Unpack[ReadKeywords],
 ) -> Spec:

@@ -10,7 +10,7 @@ import pytest
 
 import rulec
 
-KINDS = ["dmn", "export_text", "pmml", "rpart"]
+KINDS = ["dmn", "export_text", "pmml", "rpart", "sql", "table"]
 
 
 def read_rows(text):

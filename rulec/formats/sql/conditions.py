@@ -8,18 +8,22 @@ condition is read either for where it is true or for where it is false, and NOT 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 from operator import eq, ge, gt, le, lt, ne
 from typing import Any
 
+import numpy as np
 from sqlglot import exp
 
-from rulec.formats.read.assembling import check_sort, infer_type, read_number
-from rulec.formats.read.conforming import FALSE, both, conform, either, negation, one_of, opposite
+from rulec.formats.read.assembling import read_number
+from rulec.formats.read.conforming import FALSE, TRUE, both, either, negation, one_of, opposite
 from rulec.formats.shared.unary_tests import read_date
+from rulec.formats.sql.drafts import Drafts
+from rulec.formats.sql.expressions import Expression, bare, refusal
+from rulec.formats.sql.terms import NUMBERS, Drift, Sort, Term, constant
+from rulec.geometry.thresholds import shortest_decimal
+from rulec.spec.computed import Difference
 from rulec.spec.conditions import (
     Compare,
     Condition,
@@ -29,11 +33,12 @@ from rulec.spec.conditions import (
     Within,
     conjuncts,
 )
-from rulec.spec.types import Interval, Kind, Type, Value, Variable
-from rulec.support.errors import FormatError, LimitError
-from rulec.support.limits import MAX_CONDITION_NESTING, MAX_DECIMAL_PLACES
+from rulec.spec.formulas import Name
+from rulec.spec.printer import computed
+from rulec.spec.types import Interval, Kind, Value
+from rulec.support.errors import LimitError
+from rulec.support.limits import MAX_CONDITION_NESTING
 
-Expression = Any  # a node of sqlglot's tree
 _OPERATORS: dict[type, Operator] = {
     exp.LT: "<",
     exp.LTE: "<=",
@@ -53,127 +58,21 @@ _FUNCTIONS: dict[Operator, Callable[[Any, Any], bool]] = {
 }
 _QUANTIFIED = ((exp.EQ, exp.Any), (exp.NEQ, exp.All), (exp.NEQ, exp.Anonymous))
 _DAY = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
-_SHOWN_NODES = 60
-_DATES = (exp.Date, exp.TsOrDsToDate, exp.DateStrToDate, exp.StrToDate)
-_ISO_FORMS = ("YYYY-MM-DD", "%Y-%M-%D")
+_MOMENT = re.compile(_DAY.pattern + r"[ T]\d\d:\d\d.*")
+_NO_TIME = (
+    "has a time of day, for which a spec has no type; compare CAST(... AS DATE), or if every "
+    "time is midnight, declare the column with --type 'NAME: date'"
+)
+PREDICATES = (exp.Predicate, exp.Not, exp.And, exp.Or)
 
-
-def line_of(expression: Expression) -> int | None:
-    return next((each.meta["line"] for each in expression.dfs() if "line" in each.meta), None)
-
-
-def refusal(expression: Expression, cause: str) -> FormatError:
-    is_short = all(count < _SHOWN_NODES for count, _ in enumerate(expression.dfs()))
-    shown = expression.sql(comments=False)[:80] if is_short else f"this {expression.key.upper()}"
-    line = line_of(expression)
-    return FormatError(f"line {line}: " * bool(line) + f"{shown} {cause}")
-
-
-def bare(expression: Expression) -> Expression:
-    while isinstance(expression, exp.Paren):
-        expression = expression.this
-    return expression
-
-
-def constant(expression: Expression) -> Value | None:
-    """The value of a literal, which may be signed or cast. None is NULL."""
-    node = bare(expression)
-    if isinstance(node, exp.Null):
-        return None
-    if isinstance(node, exp.Boolean):
-        return bool(node.this)
-    if isinstance(node, (exp.Literal, exp.National, exp.RawString)):
-        return read_number(node.this) if node.is_number else str(node.this)
-    if isinstance(node, exp.Neg) and isinstance(number := constant(node.this), Decimal):
-        return number.copy_negate() if number else number
-    if isinstance(node, exp.Cast):
-        return cast(constant(node.this), node)
-    if isinstance(node, _DATES) or node.name.upper() == "TO_DATE":
-        text, *forms = [*node.iter_expressions()] or [node]
-        if text is not node and all(each.name.upper() in _ISO_FORMS for each in forms):
-            return read_date(str(constant(text)))
-    if isinstance(node, exp.Column) and node.this.args.get("quoted"):
-        raise refusal(node, "is a column, not a constant; a text goes in single quotes")
-    raise refusal(
-        node, "is not a constant; a spec compares one column with constants, and gives one"
-    )
-
-
-def type_of(declared: Expression) -> Type | None:
-    """What a SQL type holds, if a spec has the like."""
-    if not isinstance(declared, exp.DataType):
-        return None
-    if declared.is_type("boolean", "bit"):
-        return Type(Kind.BOOLEAN)
-    if declared.is_type(*exp.DataType.INTEGER_TYPES):
-        return Type(Kind.INTEGER)
-    if declared.is_type("decimal") and declared.expressions:
-        places = declared.expressions[1].name if declared.expressions[1:] else "0"
-        if places.isdecimal() and len(places) < 3 and int(places) <= MAX_DECIMAL_PLACES:
-            return Type(Kind.DECIMAL, int(places)) if int(places) else Type(Kind.INTEGER)
-    if declared.is_type(*exp.DataType.REAL_TYPES):
-        return Type(Kind.REAL)
-    if declared.is_type(*exp.DataType.TEXT_TYPES):
-        return Type(Kind.CATEGORY)
-    return Type(Kind.DATE) if declared.is_type("date") else None
-
-
-def cast(value: Value | None, node: Expression) -> Value | None:
-    """A constant under a CAST that does not round it."""
-    to = type_of(node.to)
-    if value is None:
-        return None
-    if to is not None:
-        value = _as_type(value, to)
-        is_grid = to.kind in (Kind.INTEGER, Kind.DECIMAL) and isinstance(value, Decimal)
-        if not (is_grid and 10**to.places % Decimal(str(value)).as_integer_ratio()[1]):
-            with suppress(FormatError):
-                check_sort(Variable("", to), value)
-                return value
-    raise refusal(node, "changes its value, or gives a type that a spec lacks")
-
-
-def _as_type(value: Value, type: Type | None) -> Value:
-    """A literal as SQL reads it beside a column of this type, or of an unknown one."""
-    if isinstance(value, str):
-        if type.kind is Kind.DATE if type else _DAY.fullmatch(value):
-            return read_date(value)
-        if type and type.is_number:
-            return read_number(value)
-    if type and type.kind is Kind.BOOLEAN and value in (0, 1):
-        return bool(value)
-    return value
-
-
-def _items(quantified: Expression) -> list[Expression]:
-    """What `ANY (ARRAY[...])` or `ALL (...)` lists. PostgreSQL prints a cast around the array."""
-    if isinstance(quantified, exp.Anonymous):  # sqlglot takes some spellings for a function
-        is_all = quantified.name.upper() == "ALL" and len(quantified.expressions) == 1
-        array = bare(quantified.expressions[0]) if is_all else None
-    else:
-        array = bare(quantified.this)
-    if isinstance(array, exp.Cast) and array.to.sql() == "ARRAY<TEXT>":
-        array = bare(array.this)
-    return array.expressions if isinstance(array, exp.Array) else []
+_Option = tuple[Condition, Term]  # a value that an operand has, and where
 
 
 class Conditions:
-    """Reads the conditions of one CASE. `declared` gives a column's type, where it is known."""
+    """Reads conditions. `term` reads the values in them."""
 
-    def __init__(
-        self, names: Mapping[int, str], declared: Callable[[str], Variable | None]
-    ) -> None:
-        self._names = names  # by the id of each Column node
-        self._declared = declared
-        self._values: dict[str, list[Value]] = {name: [] for name in names.values()}
-        self.notes: dict[str, None] = {}
-
-    def inputs(self) -> list[Variable]:
-        """The columns read so far. Any may be NULL, unless it is declared otherwise."""
-        return [
-            self._declared(name) or Variable(name, replace(infer_type(name, values), missing=True))
-            for name, values in self._values.items()
-        ]
+    def __init__(self, term: Callable[[Expression], Term], drafts: Drafts) -> None:
+        self._term, self._drafts, self._inputs = term, drafts, drafts.inputs
 
     def where(self, expression: Expression, truth: bool = True, depth: int = 0) -> Condition:
         """Where a condition has this truth value."""
@@ -191,7 +90,7 @@ class Conditions:
             holds = self.where(node.this, node.expression.this, depth + 1)
             return holds if truth else negation(holds)
         if isinstance(node, (exp.Is, exp.NullSafeEQ, exp.NullSafeNEQ)):
-            holds = self._same(node.this, node.expression)
+            holds = self.same(node.this, node.expression)
             return holds if truth != isinstance(node, exp.NullSafeNEQ) else negation(holds)
         if isinstance(node, exp.Between) and not node.args.get("symmetric"):
             ends = [
@@ -206,88 +105,161 @@ class Conditions:
                 return self._among(node.this, items, truth == isinstance(node, exp.EQ))
         elif type(node) in _OPERATORS:
             return self.compare(node.this, _OPERATORS[type(node)], node.expression, truth)
-        elif isinstance(node, (exp.Column, exp.Coalesce, exp.Boolean, exp.Null)):
-            return self.compare(node, "=", exp.true(), truth)
-        raise refusal(node, "is not a comparison of one column with constants, as a spec needs")
+        elif not isinstance(node, exp.Predicate | exp.Escape):
+            return either(*(both(at, self._true(x, truth, node)) for at, x in self._options(node)))
+        raise refusal(node, "is not a comparison that a spec has")
+
+    def _true(self, term: Term, truth: bool, node: Expression) -> Condition:
+        if term.sort in NUMBERS:
+            return self.test(term, "!=" if truth else "=", constant(Decimal(0)), node)
+        return self.test(term, "=" if truth else "!=", constant(True), node)
 
     def compare(
         self, left: Expression, operator: Operator, right: Expression, truth: bool = True
     ) -> Condition:
-        if not left.find(exp.Column) and right.find(exp.Column):
-            left, operator, right = right, _MIRRORED.get(operator, operator), left
-        name, if_null = self._operand(left)
-        value = self._value(name, right)
-        if value is None:
+        sign = operator if truth else opposite(Compare("", operator, True)).operator  # type: ignore[union-attr]
+        return either(
+            *(
+                both(here, there, self.test(first, sign, second, left.parent or left))
+                for here, first in self._options(left)
+                for there, second in self._options(right)
+            )
+        )
+
+    def _options(self, expression: Expression) -> list[_Option]:
+        """COALESCE and NULLIF are spelled out, so that a plain CASE needs no steps."""
+        node = bare(expression)
+        if isinstance(node, exp.Nullif):
+            differs = negation(self.compare(node.this, "=", node.expression))
+            return [(both(at, differs), term) for at, term in self._options(node.this)]
+        if not isinstance(node, exp.Coalesce):
+            return [(TRUE, self._term(node))]
+        options, so_far = list[_Option](), list[Condition]()
+        for each in (node.this, *node.expressions):
+            options += [(both(*so_far, at), term) for at, term in self._options(each)]
+            so_far.append(self.is_null(each))
+        return options
+
+    def is_null(self, expression: Expression) -> Condition:
+        node = bare(expression)
+        if isinstance(node, exp.Coalesce):
+            return both(*map(self.is_null, (node.this, *node.expressions)))
+        if isinstance(node, exp.Nullif):
+            return either(self.is_null(node.this), self.compare(node.this, "=", node.expression))
+        return lacks(self._term(node))
+
+    def same(self, left: Expression, right: Expression) -> Condition:
+        """IS and IS NOT DISTINCT FROM, which are never unknown."""
+        are_null = both(self.is_null(left), self.is_null(right))
+        return either(self.compare(left, "=", right), are_null)
+
+    def test(self, left: Term, operator: Operator, right: Term, node: Expression) -> Condition:
+        if Sort.NULL in (left.sort, right.sort):
             return FALSE
+        if not left.formula and right.formula:
+            left, operator, right = right, _MIRRORED.get(operator, operator), left
+        if Sort.TIME in (left.sort, right.sort) or _MOMENT.fullmatch(str(right.value)):
+            raise refusal(node, _NO_TIME)
+        if right.formula:
+            return self._between_values(left, operator, right, node)
+        if isinstance(left.value, str) and _DAY.fullmatch(left.value):
+            left = constant(read_date(left.value))
+        value = self._beside(left, right, node)
         if isinstance(value, (str, bool)) and operator in _MIRRORED:
             raise refusal(
-                right,
-                "is compared by order, which only numbers and dates have here; write it as one, "
-                "or give the column's --type",
+                node,
+                "compares by order, which only numbers and dates have here; write the value as "
+                "one, or give the column's --type",
             )
-        if if_null is not None and type(if_null) is not type(value):
-            raise refusal(right, "is not of the sort that it is compared with")
-        on_null = Constant(if_null is not None and _FUNCTIONS[operator](if_null, value) == truth)
-        if name is None:
-            return on_null
-        test: Condition = Compare(name, operator, value)
-        if value == "":
-            self.notes["rulec takes the empty text for a missing value."] = None
-            test = IsMissing(name, negated=operator == "!=")
-        test = self._conformed(test if truth else opposite(test), name, value)
-        return either(test, both(on_null, self._is_null(name)))
+        if not left.formula:
+            return Constant(_FUNCTIONS[operator](left.value, value))
+        return Compare(left.subject, operator, value)
 
-    def _among(self, left: Expression, items: list[Expression], truth: bool) -> Condition:
-        name, if_null = self._operand(left)
-        values = [self._value(name, each) for each in items]
-        known = tuple(each for each in values if each is not None and each != "")
-        if name is None or if_null is not None or len(known) < len(values) or not known:
-            parts = [self.compare(left, "=", each, truth) for each in items]
-            return either(*parts) if truth else both(*parts)
-        test = one_of(name, known)
-        return self._conformed(test if truth else opposite(test), name, known[0])
-
-    def _same(self, left: Expression, right: Expression) -> Condition:
-        """IS and IS NOT DISTINCT FROM, which are never unknown."""
-        if not left.find(exp.Column):
-            left, right = right, left
-        if constant(right) is not None:
-            return self.compare(left, "=", right)
-        name, if_null = self._operand(left)
-        return both(Constant(if_null is None), self._is_null(name) if name else Constant(True))
-
-    def _operand(self, expression: Expression) -> tuple[str | None, Value | None]:
-        """A column, and what stands in for its NULL. A constant is all stand-in."""
-        node = bare(expression)
-        if id(node) in self._names:
-            return self._names[id(node)], None
-        if type(node) is exp.Cast and (name := self._names.get(id(bare(node.this)))):
-            to, declared = type_of(node.to), self._declared(name)
-            keeps_value = node.to.is_type("text", "varchar", "date") and not node.to.expressions
-            if keeps_value and to and (not declared or declared.type.is_label == to.is_label):
-                return name, None
-        if isinstance(node, exp.Coalesce) and len(node.expressions) == 1:
-            if (name := self._names.get(id(bare(node.this)))) is not None:
-                return name, self._value(name, node.expressions[0])
-        elif not node.find(exp.Column):
-            return None, self._value(None, node)
-        raise refusal(node, "is not a plain column; give it a name in a subquery, and test that")
-
-    def _value(self, name: str | None, expression: Expression) -> Value | None:
-        if (value := constant(expression)) is None:
-            return None
-        declared = None if name is None else self._declared(name)
-        value = _as_type(value, declared.type if declared else None)
-        if name is not None:
-            self._values[name].append(value)
+    def _beside(self, left: Term, right: Term, node: Expression, is_listed: bool = False) -> Value:
+        """A constant as the engine reads it beside this value."""
+        value = right.value
+        assert value is not None
+        if isinstance(value, str) and left.sort in NUMBERS:
+            value = read_number(value)
+        elif isinstance(value, str) and left.sort is not Sort.TEXT and _DAY.fullmatch(value):
+            value = read_date(value)
+        elif left.sort is Sort.BOOLEAN and value in (0, 1):
+            value = bool(value)
+        elif left.sort in NUMBERS and isinstance(value, bool):
+            value = Decimal(value)
+        if left.sample is not None and type(left.sample) is not type(value):
+            raise refusal(node, "mixes two kinds of value")
+        self._inputs.used_as(left, value)
+        name = left.formula.name if isinstance(left.formula, Name) else ""
+        stored = self._inputs.types.get(name)
+        is_single = bool(stored and stored.kind is Kind.FLOAT32)
+        if isinstance(value, Decimal) and is_single:
+            engine = self._drafts.engine
+            narrows = engine.narrows_literals or (is_listed and engine.title == "PostgreSQL")
+            narrows = (narrows and right.sort is not Sort.FLOAT) or right.sort is Sort.TEXT
+            return _beside_singles(value, narrows)
+        if name in self._inputs.of_unknown_width and right.drift is not Drift.BINARY:
+            raise refusal(node, f"depends on how precise {name} is; pass --dialect, or --type")
+        self._drafts.require_steady(left, node)
         return value
 
-    def _is_null(self, name: str) -> Condition:
-        return self._conformed(IsMissing(name), name, "")
+    def _between_values(
+        self, left: Term, operator: Operator, right: Term, node: Expression
+    ) -> Condition:
+        known = self._drafts.alike([left, right], node)
+        if known.sort is Sort.OPEN and operator in _MIRRORED:
+            self._inputs.used_as(known, Decimal(0))
+        elif known.sort not in (*NUMBERS, Drift, Sort.DATE):
+            raise refusal(
+                node,
+                "compares two columns, which a spec can do only for numbers and dates; give "
+                "their --type, or put a text in single quotes",
+            )
+        self._drafts.require_steady(known, node)
+        return Compare(computed(Difference(left.number, right.number)), operator, Decimal(0))
 
-    def _conformed(self, test: Condition, name: str, value: Value) -> Condition:
-        variable = self._declared(name) or Variable(name, infer_type(name, [value, None]))
-        return conform(test, variable)
+    def _among(self, left: Expression, items: list[Expression], truth: bool) -> Condition:
+        (at, subject), *others = self._options(left)
+        terms = [self._term(each) for each in items]
+        is_plain = subject.formula and subject.sort is not Sort.TIME and at == TRUE and not others
+        if not is_plain or any(x.value in (None, "") or _MOMENT.match(str(x.value)) for x in terms):
+            parts = [self.compare(left, "=", each, truth) for each in items]
+            return either(*parts) if truth else both(*parts)
+        values = (self._beside(subject, each, left.parent, len(terms) > 1) for each in terms)
+        test = one_of(subject.subject, tuple(values))
+        return test if truth else opposite(test)
+
+
+def _beside_singles(value: Decimal, narrows: bool) -> Decimal:
+    """To a spec the single nearest 0.1 is 0.1. Widened it is more, so the cut goes below it."""
+    with np.errstate(over="ignore"):
+        single = np.float32(float(value))
+    if not np.isfinite(single):
+        return value
+    side = 0 if narrows else (float(value) > float(single)) - (float(value) < float(single))
+    shown = shortest_decimal(single)
+    return (
+        shown + side * Decimal(1).scaleb(shown.adjusted() - 12 if shown else -60) if side else shown
+    )
+
+
+def lacks(term: Term) -> Condition:
+    """Where a value is NULL."""
+    return (
+        IsMissing(term.subject) if term.formula and term.is_nullable else Constant(term.is_nullable)
+    )
+
+
+def _items(quantified: Expression) -> list[Expression]:
+    """What `ANY (ARRAY[...])` or `ALL (...)` lists. PostgreSQL prints a cast around the array."""
+    if isinstance(quantified, exp.Anonymous):  # sqlglot takes some spellings for a function
+        is_all = quantified.name.upper() == "ALL" and len(quantified.expressions) == 1
+        array = bare(quantified.expressions[0]) if is_all else None
+    else:
+        array = bare(quantified.this)
+    if isinstance(array, exp.Cast) and array.to.sql() == "ARRAY<TEXT>":
+        array = bare(array.this)
+    return array.expressions if isinstance(array, exp.Array) else []
 
 
 def _all(parts: Iterable[Condition]) -> Condition:

@@ -11,7 +11,8 @@ from collections.abc import Sequence
 
 from sqlglot import Dialect, Token, TokenType, errors, exp
 
-from rulec.formats.sql.conditions import Expression
+from rulec.formats.sql.engines import Engine
+from rulec.formats.sql.expressions import Expression
 from rulec.support.errors import FormatError, LimitError
 from rulec.support.limits import MAX_DEPTH
 
@@ -21,10 +22,10 @@ _CHOICES = {"IF", "IIF", "IFF"}
 _BEFORE_A_VALUE = {"(", "+", "-", "*", "/", "AND", "OR", "NOT", "WHEN", "THEN", "ELSE"}
 
 
-def parse(text: str, grammar: Dialect) -> list[Expression]:
+def parse(text: str, grammar: Dialect, engine: Engine) -> list[Expression]:
     """The statements of a text."""
     try:
-        *groups, rest = _cut(grammar.tokenize(text))
+        *groups, rest = _cut(_with_widths(grammar.tokenize(text), engine))
         parser, trees = grammar.parser(), list[Expression]()
         for tokens in groups:
             trees.append(_grafted(parser.parse(tokens, text)[0], trees))
@@ -39,6 +40,15 @@ def parse(text: str, grammar: Dialect) -> list[Expression]:
         raise FormatError("a quote or a comment is never closed") from None
     except (ArithmeticError, AssertionError, AttributeError, LookupError, TypeError, ValueError):
         raise FormatError("this cannot be read as SQL") from None  # sqlglot trips on some mistakes
+
+
+def _with_widths(tokens: list[Token], engine: Engine) -> list[Token]:
+    """Make FLOAT mean single precision and DOUBLE double, whatever the engine calls them."""
+    for token in tokens if engine.singles is not None else ():
+        if token.token_type in (TokenType.FLOAT, TokenType.DOUBLE):
+            is_single = token.text.upper() in (engine.singles or ())
+            token.token_type = TokenType.FLOAT if is_single else TokenType.DOUBLE
+    return tokens
 
 
 def _cut(tokens: Sequence[Token]) -> list[list[Token]]:

@@ -54,6 +54,9 @@ def keep_bins(table: Table, outputs: Sequence[str]) -> list[str]:
             "optbinning prints its cuts to two decimals unless show_digits is raised, so a value "
             "near a cut may fall in another bin than in the model."
         )
+    if is_optbinning:  # which prints a band as [1.00, 2.00), so [1, 2] is a list
+        for _, cells in table.body:
+            cells[bins] = re.sub(r"^\[([-\d.]+), ([-\d.]+)\]$", r"[\1 \2]", cells[bins])
     table.drop(
         at
         for at, name in enumerate(names)

@@ -219,6 +219,9 @@ class Thresholds:
         if names >= {"from", "to"}:  # had they been a band, they would be one column by now
             self._signs = {"from": "=", "to": "="} | self._signs
 
+    def names(self, heading: str) -> bool:
+        return fold(heading) in self._signs
+
     def read(
         self, cells: list[Cell], heading: str, rests: Iterable[object], spelling: Spelling
     ) -> tuple[str, list[Cell]]:

@@ -1,4 +1,4 @@
-"""Decision tables in CSV or Excel: a rule in each row, or a two-way grid.
+"""Decision tables in CSV or Excel: a rule in each row, a two-way grid, or points.
 
 Each leaf is named after its row or cell, or carries the row as a comment, so that a finding leads
 back to the source. docs/tables-and-sql.md describes the layouts.
@@ -23,6 +23,7 @@ from rulec.formats.tables.bounds import Thresholds, join_pairs
 from rulec.formats.tables.grids import band_columns, read_grid
 from rulec.formats.tables.inputs import read_tests
 from rulec.formats.tables.outcomes import read_outcomes
+from rulec.formats.tables.points import is_points, read_points
 from rulec.formats.tables.sheets import MARKED_INPUT, MARKED_OUTPUT, NOTE_HEADING, Table, find_table
 from rulec.formats.tables.spelling import Spelling
 from rulec.formats.tables.writing import OTHERWISE
@@ -30,7 +31,7 @@ from rulec.formats.write.answers import LEAF
 from rulec.language.parser import parse_condition
 from rulec.spec.conditions import Condition
 from rulec.spec.diagnostics import SpecError
-from rulec.spec.model import DEFAULT_OUTPUT, Decision, Leaf
+from rulec.spec.model import DEFAULT_OUTPUT, Decision, Leaf, Spec
 from rulec.spec.types import Type, Variable
 from rulec.support.errors import FormatError, OptionError
 from rulec.support.prose import listed
@@ -38,7 +39,7 @@ from rulec.support.prose import listed
 Role = Literal["input", "output", "name", "note", "assume"]
 _CHOICES = {
     "hit_policy": ("unique", "first"),
-    "layout": ("rules", "grid"),
+    "layout": ("rules", "grid", "points"),
     "percent": ("points", "fraction"),
 }
 _NAME = re.compile(r"(?:leaf|rule(?:[ _]?(?:id|no\.?|number|name|#))?|#|no\.|id)(?: \(.*\))?", re.I)
@@ -67,7 +68,7 @@ def read_rule_table(
     thresholds: Iterable[str] = (),
     types: Iterable[str] = (),
     **read: Unpack[ReadKeywords],
-) -> Decision:
+) -> Spec:
     """The spec of a decision table. Rules may not overlap, unless `hit_policy` is `first`."""
     chosen = {"hit_policy": hit_policy, "layout": layout, "percent": percent}
     for option, value in chosen.items():
@@ -78,7 +79,9 @@ def read_rule_table(
     limits = Thresholds(thresholds, is_ordered=hit_policy == "first")
     if layout != "grid" and is_binning(table):
         table.notes += keep_bins(table, outputs)
-        layout = layout or "rules"
+        layout = layout or ("points" if is_points(table) else "rules")
+    if layout == "points" or (layout is None and is_points(table)):
+        return read_points(table, declarations, limits, outputs, hit_policy == "first")
     _settle_ranks(table, declarations, hit_policy)
     if layout != "grid":
         _join_ends(table, outputs)

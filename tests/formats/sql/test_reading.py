@@ -11,17 +11,6 @@ import rulec
 from tests import oracle
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(text, **options):
-        (tmp_path / "rules.sql").write_text(text)
-        spec = rulec.import_file(tmp_path / "rules.sql", **options)
-        assert rulec.parse(str(spec)) == spec
-        return spec
-
-    return read
-
-
 def random_test(rng, depth):
     if depth and rng.random() < 0.6:
         first, second = random_test(rng, depth - 1), random_test(rng, depth - 1)
@@ -101,7 +90,8 @@ def test_null_falls_through_unless_the_type_rules_it_out(read):
 def test_column_picks_a_case(read):
     text = "SELECT CASE WHEN a > 1 THEN 1 END AS one, (CASE WHEN b > 1 THEN 2 END) AS Two FROM t"
     with pytest.raises(rulec.FormatError, match=r"--column: one \(1\) or Two \(2\)"):
-        read(text)
+        read(text, column="three")
+    assert [each.name for each in read(text).outputs] == ["one", "Two"]
     assert read(text, column="two") == read(text, column="2")
     assert read(text, column="two").outputs[0].name == "Two"
 
@@ -126,17 +116,17 @@ def test_spellings(read, text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("CASE\nWHEN a + b > 1 THEN 1 END", r"line 2: a \+ b is not a plain column"),
-        ("CASE WHEN a > b THEN 1 END", "b is not a constant"),
+        ("CASE\nWHEN a + b > 1 THEN 1 END", r"line 2: a \+ b > 1 may be computed in floats"),
+        ("CASE WHEN a = b THEN 1 END", "compares two columns"),
         ("CASE WHEN a LIKE 'x%' THEN 1 END", "not a comparison"),
-        ("CASE WHEN a > 1 THEN a * 2 END", "not a constant"),
+        ("CASE WHEN a > 1 THEN a / 2 END", "integers divide.*--dialect"),
         ("CASE WHEN a > 'm' THEN 1 END", "by order"),
         ('CASE WHEN a > 1 THEN "high" END', "single quotes"),
-        ("CASE WHEN a > TO_DATE('2024-02-03', 'YYYY-DD-MM') THEN 1 END", "not a constant"),
-        ("CASE WHEN CAST(a AS INT) > 1 THEN 1 END", "not a plain column"),
+        ("CASE WHEN a > TO_DATE('2024-02-03', 'YYYY-DD-MM') THEN 1 END", "not a function"),
+        ("CASE WHEN CAST(a AS INT) > 1 THEN 1 END", "how numbers are rounded"),
         ("CASE WHEN a = 'm' OR a = 1 THEN 1 END", "mixes"),
-        ("CAST(CASE WHEN a > 1 THEN 1.5 END AS INT)", "changes its value"),
-        ("SELECT 2 * CASE WHEN a > 1 THEN 1 END", "no column is a CASE"),
+        ("CAST(CASE WHEN a > 1 THEN 1.5 END AS INT)", "how numbers are rounded"),
+        ("SELECT sum(CASE WHEN a > 1 THEN 1 END)", "no column is a CASE"),
         ("CASE WHEN a > 1e999999999 THEN 1 END", "digits"),
         ("CASE WHEN a > THEN 1 END", "line 1"),
         ("CASE WHEN a = 'x THEN 1 END", "never closed"),

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import runpy
 
 import numpy as np
 import openpyxl
@@ -180,3 +181,20 @@ def test_a_workbook_is_read_as_it_is_shown(tmp_path):
     book.save(path)
     with pytest.raises(rulec.FormatError, match="C3 is a formula that was never calculated"):
         rulec.import_file(path, percent="points")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "excel_formula_band_edge",
+        "excel_percent_cells",
+        "overlapping_bands_proved_as_labels",
+        "scorecardpy_grouped_labels",
+    ],
+)
+def test_outside_cases_that_check_themselves(name, cases, cli, monkeypatch):
+    monkeypatch.chdir(cases / "imports" / name)
+    monkeypatch.setattr("subprocess.run", lambda command, **_: cli(*command[1:]))
+    with pytest.raises(SystemExit) as stop:
+        runpy.run_path("check")
+    assert stop.value.code == 0
