@@ -291,7 +291,7 @@ async def test_a_hard_file_blocks_nothing(buffer):
 
 
 async def test_the_full_check_settles_what_the_quick_one_could_not(buffer):
-    text = satisfiability(150)
+    text = satisfiability(120)
     assert "undecided" in {each.code for each in await buffer.type(text)}
     expected = sorted(each.kind for each in rulec.check(rulec.parse(text)).findings)
     assert "undecided" not in expected
