@@ -29,8 +29,21 @@ def command(
     Example: rulec explain loans.rules age=40 region=north
     """
     row, read = assignments(inputs) or {}, ReadKeywords(decimal=decimal, date_order=date_order)
-    found = rulec.explain(rulec.load(spec), row, max_steps=max_steps, **read)
+    loaded = rulec.load(spec)
+    found = rulec.explain(loaded, _as_data(row, loaded), max_steps=max_steps, **read)
     if json:
         emit_json(found.as_json())
     else:
         emit(str(found))
+
+
+def _as_data(row: dict[str, str], spec: rulec.Spec) -> dict[str, object]:
+    """A witness can be pasted: `"San José"` and `1_000` are read as in a spec, the rest as data."""
+    from rulec.language.parser import parse_value
+
+    data: dict[str, object] = dict(row)
+    for each in spec.inputs:
+        text = row.get(each.name, "")
+        if ('"' in text or "_" in text) and (value := parse_value(text, each.type)) is not None:
+            data[each.name] = value
+    return data

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from dataclasses import replace
 
 from rulec.language.files import read_source
@@ -10,11 +11,13 @@ from rulec.language.resolve.computing import ComputingReader
 from rulec.language.resolve.resolver import resolve
 from rulec.language.resolve.scope import Entry, Scope
 from rulec.language.syntax.mistakes import Mistake, Mistakes
-from rulec.language.syntax.reading import Stuck, Syntax, read_syntax
+from rulec.language.syntax.reading import Stuck, Syntax, grammar, read_syntax
+from rulec.language.syntax.tokens import Token
 from rulec.spec.conditions import Condition
 from rulec.spec.layout import plain_spaces
 from rulec.spec.model import Source, Spec
 from rulec.spec.steps import Policy
+from rulec.spec.types import Type, Value, Variable
 from rulec.support.collector import paused
 from rulec.support.errors import LimitError, OptionError
 from rulec.support.files import PathLike
@@ -53,6 +56,14 @@ def parse_condition(text: str, spec: Spec) -> Condition:
         mistakes.add(Mistake("type", scope.computed_at, message))
     mistakes.raise_any()
     return condition
+
+
+def parse_value(text: str, type: Type) -> Value | None:
+    """The value that text spells in a spec, in range or not; None if it is of no such type."""
+    if (found := grammar().scanner.fullmatch(text)) and found[2]:
+        with suppress(Mistake):
+            return Scope("input").value(Entry(Variable("", type)), Token("TERM", found[2], 1, 1))
+    return None
 
 
 def _scope_of(spec: Spec) -> Scope:
