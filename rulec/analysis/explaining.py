@@ -24,9 +24,10 @@ from rulec.data.table import Table, read_table
 from rulec.geometry.axes import Axis, NumberAxis
 from rulec.geometry.cells import Cells, join, meet, minus, runs
 from rulec.geometry.describing import describe_region
+from rulec.geometry.faults import find_overlaps
 from rulec.geometry.lowering import Program, lower
 from rulec.geometry.paths import Block, branch_region
-from rulec.geometry.regions import Box, Region, tested_axes
+from rulec.geometry.regions import EVERYWHERE, Box, Region, outside, tested_axes
 from rulec.geometry.thresholds import shortest_decimal
 from rulec.geometry.witnesses import as_datum, pick_value
 from rulec.language.locating import located
@@ -126,19 +127,18 @@ class _Explainer:
     def _reach(self, parent: int, box: Box) -> Iterator[tuple[int, Region, Block | None]]:
         """Each node that inputs in a box reach from `parent` on, with its block if it has one."""
         start = self.search.intersect(Region(box), self.program.assumed)
-        pending = [(parent, start)] if start else []
+        pending = [(parent, start)] if start and not self.search.is_empty(start) else []
         while pending:
             node, region = pending.pop()
-            if self.search.find(region) is None:
-                continue
             block = None
             if node in self.spec.blocks:
                 block = Block(self.program, self.search, node, region)
-                pending += reversed(list(block.regions()))
+                pending += reversed(list(block.reached()))
             yield node, region, block
 
     def in_part(self) -> Explanation:
-        possible, faults, outcomes = [], [], {}
+        possible, faults, outcomes, overlapping = [], [], {}, False
+        leaves: dict[int, Region] = {}
         left_to_test: dict[int, Region] = {}
         asks: dict[int, set[int]] = defaultdict(set)  # the axes that each block still tests
         beneath: dict[int, set[object]] = defaultdict(set)  # up to two of its outcomes
@@ -152,23 +152,39 @@ class _Explainer:
             if node in left_to_test:
                 asks[self.spec.nodes[node].parent] |= tested_axes(left_to_test[node])
             if block is None:
-                condition = self._show(self.search.restrict(region, self.box))
-                possible.append(Possibility(*self._place(node), condition))
-                outcomes[self.spec.leaves[node].values] = self._outcome(node)
-                note(node, self.spec.leaves[node].values)
+                leaves[node] = region
                 continue
             left_to_test.update((block.nodes[at], each) for at, each in block.live.items())
+            overlapping = overlapping or any(block.overlaps())
             for fault in islice(unanswered(block), _FAULTS_SHOWN):
                 faults.append(self._show(self.search.restrict(fault, self.box)))
                 note(node, None)
+        for node, region in self._uncontested(leaves) if overlapping else leaves.items():
+            condition = self._show(self.search.restrict(region, self.box))
+            possible.append(Possibility(*self._place(node), condition))
+            outcomes[self.spec.leaves[node].values] = self._outcome(node)
+            note(node, self.spec.leaves[node].values)
         if not possible:
-            cause = "falls in a gap" if faults else "is against `assume`"
+            kind = "a gap or an overlap" if leaves else "a gap"
+            cause = f"falls in {kind}" if faults else "is against `assume`"
             given = show_assignments(self.values.items()) or "every input"
             raise NoAnswerError(f"no answer: {given} {cause}, whatever the other inputs are")
         axes = set().union(*(asks[node] for node in asks if len(beneath[node]) > 1))
         needed = [self.program.axes[axis].name for axis in sorted(axes)]
         found = list(outcomes.values())
         return Explanation(self.values, found, possible=possible, needed=needed, unanswered=faults)
+
+    def _uncontested(self, leaves: dict[int, Region]) -> Iterator[tuple[int, Region]]:
+        """Each leaf with the inputs that it alone takes, if there are any: others get no answer."""
+        search, regions = self.search, list(leaves.values())
+        rivals: dict[int, list[Region]] = defaultdict(list)
+        for first, second, _, _ in find_overlaps(regions, EVERYWHERE, search):
+            rivals[first].append(regions[second])
+            rivals[second].append(regions[first])
+        for at, node in enumerate(leaves):
+            alone = search.intersect(regions[at], outside(rivals[at]))
+            if alone and not search.is_empty(alone):
+                yield node, alone
 
     def in_whole(self, leaf: int) -> Explanation:
         spec = self.spec

@@ -91,3 +91,16 @@ def test_mistakes(cli, tmp_path, given, status, message):
     done = cli("explain", "a.rules", given)
     assert done.returncode == status
     assert message in done.stderr
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_part_of_a_row_lists_the_leaves_that_some_row_gets_though_branches_overlap(seed):
+    spec = rulec.parse(random_text(seed, inputs={"x0": "integer", "x1": "real"}, depth=2))
+    rows = [row for row in oracle.all_rows(spec) if oracle.assumed(spec, row)]
+    attained = {oracle.leaf_of(spec, row) for row in rows} - {None}
+    if not attained:
+        with pytest.raises(rulec.NoAnswerError):
+            rulec.explain(spec, {})
+    elif oracle.names_tested(spec):
+        lines = {each.line for each in rulec.explain(spec, {}).possible}
+        assert lines == {spec.nodes[leaf].span.line for leaf in attained}
