@@ -145,13 +145,10 @@ def _run(start: int, stop: int) -> Cells:
     return (start, stop) if start < stop else ()
 
 
-def make_axes(
-    variables: Sequence[Variable], conditions: Iterable[Condition], inputs: int | None = None
-) -> list[Axis]:
-    """One axis for each variable, cut finely enough for all these conditions.
-
-    If only the first few are `inputs`, the rest are computed.
-    """
+def named_values(
+    variables: Sequence[Variable], conditions: Iterable[Condition]
+) -> dict[str, dict[Value, None]]:
+    """For each variable, the values that these conditions name, in the order they first do."""
     named: dict[str, dict[Value, None]] = {variable.name: {} for variable in variables}
     for condition in conditions:
         for atom in atoms(condition):
@@ -164,6 +161,17 @@ def make_axes(
                         values[end] = None
             elif isinstance(atom, Member):
                 values.update(dict.fromkeys(atom.values))
+    return named
+
+
+def make_axes(
+    variables: Sequence[Variable], conditions: Iterable[Condition], inputs: int | None = None
+) -> list[Axis]:
+    """One axis for each variable, cut finely enough for all these conditions.
+
+    If only the first few are `inputs`, the rest are computed.
+    """
+    named = named_values(variables, conditions)
     return [
         LabelAxis(each, named[each.name])
         if each.type.is_label or each.type.kind is Kind.BOOLEAN

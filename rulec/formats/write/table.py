@@ -18,6 +18,7 @@ class Format(NamedTuple):
     suffix: str | None = None
     aliases: tuple[str, ...] = ()
     steps: str | None = None  # takes a Plan, proved likewise; without it, one step must be picked
+    needs_proof: bool = True  # if not, it takes a faulty spec too
 
 
 FORMATS = {
@@ -33,6 +34,7 @@ FORMATS = {
     "piecewise": Format("write.piecewise:write_piecewise", None, ("sympy",)),
     "dot": Format("write.dot:write_dot", ".dot", ("graphviz", "gv")),
     "cases": Format("tables.cases:write_cases"),
+    "smtlib": Format("write.smtlib:write_smtlib", ".smt2", ("smt",), needs_proof=False),
 }
 CHOICES = listed([*FORMATS], len(FORMATS), last="or")
 
