@@ -23,6 +23,13 @@ def command(
             "list: first match, commonest outcome last. By default the spec keeps its shape.",
         ),
     ] = None,
+    proba: Annotated[
+        bool | None,
+        typer.Option(
+            help="Keep every input's class shares too. By default, where they are the point.",
+            show_default=False,
+        ),
+    ] = None,
     out: OutputPath = None,
     max_steps: MaxSteps = None,
 ) -> None:
@@ -33,7 +40,7 @@ def command(
     from rulec.verifier.simplify.simplifying import count_conditions
 
     original = rulec.load(spec)
-    result = rulec.simplify(original, form, max_steps=max_steps)
+    result = rulec.simplify(original, form, proba=proba, max_steps=max_steps)
     emit(str(result), out)
     before, after = (
         f"{counted(len(each.leaves), 'leaf', 'leaves')} and "

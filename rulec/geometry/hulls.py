@@ -101,7 +101,7 @@ class Hulls:
         showing = beyond.any(axis=0) | (found == found[largest])
         return found.compress(showing)
 
-    def broadest(self, box: Box, before: int) -> list[int]:
+    def broadest(self, box: Box, before: int, most: int | None = None) -> list[int]:
         """The earlier regions that may meet a box, first those that test least within it."""
         stop = int(self.owner.searchsorted(before))
         near = np.ones(stop, bool)
@@ -113,7 +113,7 @@ class Hulls:
                 tests -= (low > 0) & (low <= cells[0])
                 tests -= (high < self.top[column]) & (high >= cells[-1])
         found = near.nonzero()[0]
-        owners = self.owner[found[np.argsort(tests[found], kind="stable")]].tolist()
+        owners = self.owner[found[np.argsort(tests[found], kind="stable")[:most]]].tolist()
         return owners if self.exact.all() else list(dict.fromkeys(owners))
 
     @cached_property

@@ -185,6 +185,8 @@ class Search:
             return region
         if (dodged := self._dodge(region)) is not None:
             return dodged
+        if region.holes[1:] and any(len(hole.holes) > _FEW_HOLES for hole in region.holes):
+            return region  # each side of a long `or` would be tried against all the rest
         if len(region.holes) > _FEW_HOLES:
             tested = Counter(axis for hole in region.holes for axis in hole.box)
             if 2 * max(tested.values(), default=0) < len(region.holes):

@@ -11,7 +11,8 @@ each end of a band and each hole is tried in turn, and holes are then shrunk in 
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 
 from rulec.geometry.axes import Axis
 from rulec.geometry.cells import Cells, join, minus
@@ -23,6 +24,8 @@ from rulec.geometry.search import Search
 from rulec.spec.conditions import Condition, all_of, any_of
 
 _FEW_BOXES = 8
+# To compare each of a long `or`'s sides with all the others would be quadratic.
+MANY_HOLES, _FEW_NEIGHBOURS = 40, 4
 
 
 def shrink(region: Region, care: Region, search: Search) -> Region | None:
@@ -64,15 +67,37 @@ def _shrink_once(region: Region, care: Region, search: Search) -> Region:
             if box[axis] == full:
                 del box[axis]
                 break
+    kept = dict(enumerate(holes))
+    neighbours = _neighbours(holes, search) if len(holes) > MANY_HOLES else None
+    if neighbours and len(care.holes) > MANY_HOLES:
+        care = Region(care.box)
     for at in reversed(range(len(holes))):
-        others = search.intersect(care, Region(box, tuple(holes[:at] + holes[at + 1 :])))
-        if others is None or is_empty(others, holes[at]):
-            del holes[at]
+        near = neighbours(at) if neighbours else kept
+        beside = tuple([kept[each] for each in near if each != at and each in kept])
+        others = search.intersect(care, Region(box, beside))
+        if others is None or search.is_empty(search.intersect(others, kept[at])):
+            del kept[at]
         else:
-            holes[at] = _shrink_once(holes[at], others, search)
+            kept[at] = _shrink_once(kept[at], others, search)
+    holes = list(kept.values())
     if box == region.box and holes == list(region.holes):
         return region
     return search.intersect(Region(box, tuple(holes))) or region
+
+
+def _neighbours(holes: Sequence[Region], search: Search) -> Callable[[int], list[int]]:
+    """For each hole, the few that are likeliest to cover it or to let it widen."""
+    hulls, sharing = Hulls(holes, search), defaultdict(list)
+    for at, hole in enumerate(holes):
+        for test in hole.box.items():
+            sharing[test].append(at)
+
+    def near(at: int) -> list[int]:
+        box = holes[at].box
+        alike = (each for test in box.items() for each in sharing[test][:_FEW_NEIGHBOURS])
+        return sorted({*hulls.broadest(box, len(holes), _FEW_NEIGHBOURS), *alike})
+
+    return near
 
 
 def describe_within(region: Region, axes: Sequence[Axis], within: Box) -> Condition:

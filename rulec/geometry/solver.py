@@ -109,13 +109,16 @@ class Solver:
         """From now on, only inputs in this region."""
         for literal in self.tests(region.box):
             self.require_any([literal])
-        for hole in region.holes:
+        for hole in sorted(region.holes, key=lambda hole: bool(hole.holes)):
             self.exclude(hole)
 
     def exclude(self, region: Region, switch: int = TRUE) -> None:
         """From now on, no input in this region, in the questions that assume `switch`."""
         self._spend(10)
-        self.require_any([-switch, *[-literal for literal in self.parts(region)]])
+        parts = self.parts(region)
+        self.require_any([-switch, *[-literal for literal in parts]])
+        if switch == TRUE:  # if it comes up again, as a side of an `or`, that needs no search
+            self._conjunctions[frozenset(parts)] = -TRUE
 
     def allows(self, literals: Sequence[int] = ()) -> bool:
         """Whether some input that is left meets all of these."""

@@ -23,6 +23,7 @@ from rulec.support.prose import counted, listed
 _SHOWN_CHANGES = 20
 _SHOWN_INPUTS = 6
 _SHOWN_BANDS = 3
+_SHOWN_CHARACTERS = 600  # of a region
 
 
 class NoAnswer(Enum):
@@ -105,13 +106,18 @@ class Change:
             ("new", self.new, self.new_lines, self.new_shares),
         ]
 
-    def describe(self, files: Sequence[str] = ("", ""), rows: int | None = None) -> str:
+    def describe(
+        self, files: Sequence[str] = ("", ""), rows: int | None = None, whole: bool = True
+    ) -> str:
         outcomes = [
             show_result(outcome) + (f" [{_show_shares(shares)}]" if shares else "")
             for _, outcome, _, shares in self._sides()
         ]
         width = min(max(map(len, outcomes)), 40)
         lines = ["everywhere" if self.region == "true" else f"where {self.region}"]
+        if not whole and len(self.region) > _SHOWN_CHARACTERS:
+            start = lines[0][:_SHOWN_CHARACTERS].rpartition(" and ")[0] or "where"
+            lines = [f"{start} ... (--all shows the rest)"]
         for (side, _, numbers, _), outcome, file in zip(
             self._sides(), outcomes, files, strict=True
         ):
@@ -143,6 +149,19 @@ class Diff:
     changes: tuple[Change, ...]
     notes: tuple[str, ...]
     programs: tuple[Program, Program]  # the old and the new, over the same axes
+    compare_shares: Callable[[], bool] = bool
+
+    @cached_property
+    def shares_moved(self) -> bool:
+        """Whether no outcome changes and yet some input gets other class shares."""
+        return self.same and self.compare_shares()
+
+    @property
+    def verdict(self) -> str:
+        if not self.same:
+            return counted(len(self.changes), "change")
+        moved = ", but class shares moved (--proba shows where)"
+        return "same outcome for every input" + moved * self.shares_moved
 
     @property
     def same(self) -> bool:
@@ -170,7 +189,12 @@ class Diff:
 
     def as_json(self) -> dict[str, Any]:
         changes = [change.as_json() for change in self.changes]
-        return {"same": self.same, "changes": changes, "notes": list(self.notes)}
+        return {
+            "same": self.same,
+            "shares_moved": self.shares_moved,
+            "changes": changes,
+            "notes": list(self.notes),
+        }
 
     def describe(self, rows: Sequence[int] | None = None, show_all: bool = False) -> str:
         """The report. Given the `rows` in each change, those with most come first."""
@@ -180,8 +204,10 @@ class Diff:
         ]
         order = sorted(range(len(self.changes)), key=lambda at: -rows[at] if rows else 0)
         shown = order if show_all else order[:_SHOWN_CHANGES]
-        parts = [self.changes[at].describe(files, rows[at] if rows else None) for at in shown]
-        summary = counted(len(order), "change") if order else "same outcome for every input"
+        parts = [
+            self.changes[at].describe(files, rows[at] if rows else None, show_all) for at in shown
+        ]
+        summary = self.verdict
         if len(order) > 1 and self.extent != "true":
             summary += f", all where {self.extent}"
         if len(parts) < len(order):
@@ -192,7 +218,8 @@ class Diff:
         return self.describe()
 
     def __repr__(self) -> str:
-        return f"<Diff: {'same' if self.same else counted(len(self.changes), 'change')}>"
+        same = "same outcomes, but class shares moved" if self.shares_moved else "same"
+        return f"<Diff: {same if self.same else self.verdict}>"
 
     def _repr_html_(self) -> str:
         return hooks.html(self)

@@ -1,7 +1,8 @@
 import pytest
 
-from rulec.geometry import search, tangles
+from rulec.geometry import search, shrinking, tangles
 from rulec.verifier.diff import lists, pairing
+from rulec.verifier.simplify import dropping
 
 
 @pytest.fixture
@@ -12,3 +13,6 @@ def solver_forced(monkeypatch):
     monkeypatch.setattr(tangles, "is_tangled", lambda conditions, search: True)
     monkeypatch.setattr(pairing, "_LONG", 0)
     monkeypatch.setattr(lists, "MOST_PAIRS", 1)
+    monkeypatch.setattr(lists, "_FIRST_STRETCH", 1)
+    monkeypatch.setattr(dropping, "LONG_BLOCK", 2)
+    monkeypatch.setattr(shrinking, "MANY_HOLES", 1)

@@ -95,7 +95,8 @@ def _side(change: Change, is_new: bool) -> Content:
 def changes(diff: Diff, most: int, rows: Sequence[int] | None = None) -> Iterator[Html | None]:
     """`rows` has the number of rows of data in each change."""
     if diff.same:
-        yield tag("p.verdict.passes", tag("b", "same"), " outcome for every input")
+        moved = ", but class shares moved" * diff.shares_moved
+        yield tag("p.verdict.passes", tag("b", "same"), f" outcome for every input{moved}")
     else:
         body = []
         order = sorted(range(len(diff.changes)), key=lambda at: -rows[at] if rows else 0)

@@ -29,7 +29,7 @@ from rulec.geometry.regions import Box, Region, outside, tested_axes
 from rulec.geometry.search import Search
 from rulec.geometry.solver import TRUE, Solver
 from rulec.spec.findings import Mark
-from rulec.spec.model import Monotone
+from rulec.spec.model import Keyword, Monotone
 from rulec.spec.printer import show_name, show_value
 from rulec.verifier.check.inquiry import Inquiry, span_of
 
@@ -87,7 +87,9 @@ def _suspects(
     highest_below = np.maximum.accumulate(np.append(np.iinfo(np.int32).min, rank[by_first]))
     if (highest_below[first[by_first].searchsorted(last)] <= rank).all():
         return
-    parent = np.array([inquiry.spec.nodes[node].parent for node, _, _ in leaves])
+    branches = [inquiry.spec.nodes[node] for node, _, _ in leaves]
+    parent = np.array([branch.parent for branch in branches])
+    ordered = np.array([branch.keyword is not Keyword.WHEN for branch in branches])
     start, stop = np.array([_band(inquiry.program, node, axis) for node, _, _ in leaves]).T
     shadows = [
         Region({at: cells for at, cells in each.box.items() if at != axis}) for each in regions
@@ -100,7 +102,7 @@ def _suspects(
         low, high = np.where(swap, other, one), np.where(swap, one, other)
         wrong = (rank[low] > rank[high]) & (first[low] < last[high])
         takes_both = np.where(high < low, start[high] <= first[low], last[high] < stop[low])
-        wrong &= ~(takes_both & (parent[low] == parent[high]))
+        wrong &= ~(takes_both & ordered[low] & (parent[low] == parent[high]))
         low, high = low[wrong], high[wrong]
         for at in np.argsort(first[high] - last[low], kind="stable"):  # neighbours first
             yield int(low[at]), int(high[at])

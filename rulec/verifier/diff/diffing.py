@@ -64,16 +64,29 @@ def diff(
     """Where two specs give different outcomes, or only one of them gives any.
 
     Numbers that moved by no more than `tolerance` count as the same. With `proba`, the leaves'
-    class shares are compared too. Past the work limit it raises `UndecidedError`.
+    class shares are compared too; without it, `shares_moved` tells if only they differ.
+    Past the work limit it raises `UndecidedError`.
     """
     old, new = decision_of(old), decision_of(new)
     is_number = isinstance(tolerance, Real | Decimal) and not isinstance(tolerance, bool)
     if not is_number or not 0 <= float(tolerance) < float("inf"):
         raise OptionError(f"tolerance must be a number, zero or more, not {tolerance!r}")
+    limit = Fraction(str(tolerance))
     with paused():
-        comparison = _Comparison(old, new, Fraction(str(tolerance)), proba, max_steps)
+        comparison = _Comparison(old, new, limit, proba, max_steps)
         changes = (*comparison.changes(), *comparison.off_grid_changes())
-    return Diff(changes, tuple(_notes(old, new, tolerance)), comparison.alignment.programs)
+    notes, programs = tuple(_notes(old, new, tolerance)), comparison.alignment.programs
+    if proba:
+        return Diff(changes, notes, programs)
+    return Diff(changes, notes, programs, partial(_shares_move, old, new, limit, max_steps))
+
+
+def _shares_move(old: Decision, new: Decision, tolerance: Fraction, max_steps: int | None) -> bool:
+    leaves = (leaf for spec in (old, new) for leaf in spec.leaves.values())
+    if not any(leaf.stats and leaf.stats.counts for leaf in leaves):
+        return False
+    with paused():
+        return next(_Comparison(old, new, tolerance, True, max_steps).pieces(), None) is not None
 
 
 def _notes(old: Decision, new: Decision, tolerance: float) -> Iterator[str]:
@@ -92,6 +105,14 @@ def _notes(old: Decision, new: Decision, tolerance: float) -> Iterator[str]:
         yield f"numbers that moved by {tolerance} or less count as the same"
 
 
+def exact_shares(leaf: Leaf) -> frozenset[tuple[_Tagged, Fraction]]:
+    """A leaf without counts is sure of its outcome."""
+    counts = [(label, Fraction(n)) for label, n in (leaf.stats.counts if leaf.stats else ()) if n]
+    total = sum(n for _, n in counts)
+    shares: list[tuple[_Tagged, Fraction]] = [((type(c), c), n / total) for c, n in counts]
+    return frozenset(shares or [((type(leaf.values[0]), leaf.values[0]), Fraction(1))])
+
+
 def _result(spec: Decision, leaf: Leaf, proba: bool) -> _Result:
     first = type(leaf.values[0]), leaf.values[0]
     if len(leaf.values) == 1:
@@ -99,12 +120,7 @@ def _result(spec: Decision, leaf: Leaf, proba: bool) -> _Result:
     else:
         named = zip(spec.outputs, leaf.values, strict=True)
         values = tuple(sorted((each.name, (type(value), value)) for each, value in named))
-    if not proba:
-        return _Result(values, None)
-    counts = [(label, Fraction(n)) for label, n in (leaf.stats.counts if leaf.stats else ()) if n]
-    total = sum(n for _, n in counts)
-    shares: list[tuple[_Tagged, Fraction]] = [((type(c), c), n / total) for c, n in counts]
-    return _Result(values, frozenset(shares or [(first, Fraction(1))]))
+    return _Result(values, exact_shares(leaf) if proba else None)
 
 
 class _Comparison:
@@ -129,7 +145,7 @@ class _Comparison:
         self.witnesses = Witnesses(self.axes, [*programs[0].tested, *programs[1].tested])
         self.names = {axis.name for axis in self.axes}
 
-    def _pieces(self) -> Iterator[_Piece]:
+    def pieces(self) -> Iterator[_Piece]:
         search, typed, domains = self.search, self.alignment.typed, self.alignment.domains
         starts = [(search.intersect(*domains), [TOP, TOP])]
         for side in 0, 1:
@@ -172,7 +188,7 @@ class _Comparison:
     def changes(self) -> list[Change]:
         search = self.search
         groups: dict[Hashable, list[_Piece]] = {}
-        for piece in self._pieces():
+        for piece in self.pieces():
             ends = enumerate(piece[1:])
             key = tuple(end.refusal or self.sides[side].signature[end.node] for side, end in ends)
             groups.setdefault(key, []).append(piece)

@@ -9,8 +9,8 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cache
 from itertools import groupby
+from math import isqrt
 from typing import NamedTuple
 
 from rulec.geometry.regions import Region, meet_boxes, outside
@@ -18,6 +18,7 @@ from rulec.geometry.search import Search
 from rulec.geometry.solver import TRUE, Solver
 
 MOST_PAIRS = 12
+_FIRST_STRETCH = 32  # rules; after each stretch, and they grow, the rest may be found dead
 
 
 class Rule(NamedTuple):
@@ -36,22 +37,27 @@ class Meeting(NamedTuple):
 
 class _List:
     def __init__(self, rules: Sequence[Rule], solver: Solver) -> None:
-        self.rules, self.solver = rules, solver
-        self.literals = [solver.literal(rule.condition) for rule in rules]
+        self.solver = solver
+        self.conditions = tuple([rule.condition for rule in rules])
+        self.literals: list[int] = []
         # For each run of rules with one outcome: "no earlier run holds", "one of these does".
         self.runs: list[tuple[int, int, list[int]]] = []
         self.giving: dict[int, list[int]] = defaultdict(list)
         ways: dict[int, list[int]] = defaultdict(list)
         passed = TRUE
-        for outcome, group in groupby(range(len(rules)), lambda at: rules[at].outcome):
+        for (outcome, stretch), group in groupby(
+            range(len(rules)), lambda at: (rules[at].outcome, isqrt(at // _FIRST_STRETCH))
+        ):
             run = list(group)
-            holds = solver.some([self.literals[at] for at in run])
+            if run[0] == stretch**2 * _FIRST_STRETCH > 0 and not solver.allows([passed]):
+                break  # no input gets this far
+            self.literals += [solver.literal(rules[at].condition) for at in run]
+            holds = solver.some(self.literals[run[0] :])
             self.runs.append((passed, holds, run))
             self.giving[outcome] += run
             ways[outcome].append(solver.every([passed, holds]))
             passed = solver.every([passed, -holds])
         self.gives = {outcome: solver.some(each) for outcome, each in ways.items()}
-        self._none_of = cache(lambda start, stop: outside(r.condition for r in rules[start:stop]))
 
     def taker(self) -> tuple[int, list[int]]:
         """The rule that takes the solver's input, and literals that say so."""
@@ -62,9 +68,9 @@ class _List:
 
     def region(self, positions: Sequence[int], start: int = 0) -> Region:
         """What these rules take, of what gets as far as `start`. Halving keeps it n log n long."""
-        passed = self._none_of(start, positions[0]).holes
+        passed = self.conditions[start : positions[0]]
         if len(positions) == 1:
-            box, holes = self.rules[positions[0]].condition
+            box, holes = self.conditions[positions[0]]
             return Region(box, holes + passed)
         half = len(positions) // 2
         sides = [self.region(each, positions[0]) for each in (positions[:half], positions[half:])]

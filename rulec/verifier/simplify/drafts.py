@@ -10,6 +10,7 @@ from rulec.geometry.lowering import Program
 from rulec.geometry.regions import EVERYWHERE, Region, outside
 from rulec.geometry.search import Search
 from rulec.geometry.shrinking import shrink
+from rulec.verifier.diff.diffing import exact_shares
 from rulec.verifier.simplify.outline import Arm, Signatures, Subtree, absorb
 from rulec.verifier.simplify.phrasing import Phrasing
 
@@ -21,7 +22,7 @@ LONG_BLOCK = 48
 class Tidier:
     """What the blocks of one spec share."""
 
-    def __init__(self, program: Program, search: Search, form: Form | None) -> None:
+    def __init__(self, program: Program, search: Search, form: Form | None, proba: bool) -> None:
         self.program, self.search, self.form = program, search, form
         self.phrasing = Phrasing(program, search)
         self.signatures = Signatures()
@@ -29,7 +30,12 @@ class Tidier:
         # A `[fixed]` leaf means more than its outcome, so it joins only with its like.
         self.outcome = {
             node: self.signatures.of(
-                (tuple(map(type, leaf.values)), leaf.values, bool(leaf.stats and leaf.stats.fixed))
+                (
+                    tuple(map(type, leaf.values)),
+                    leaf.values,
+                    bool(leaf.stats and leaf.stats.fixed),
+                    proba and exact_shares(leaf),
+                )
             )
             for node, leaf in leaves.items()
         }

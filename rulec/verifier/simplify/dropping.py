@@ -4,14 +4,18 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import accumulate
 
+from rulec.geometry import tangles
 from rulec.geometry.axes import NumberAxis
 from rulec.geometry.hulls import Hulls
 from rulec.geometry.regions import EVERYWHERE, Region, covering_boxes, outside
+from rulec.geometry.solver import TRUE
 from rulec.verifier.simplify.drafts import LONG_BLOCK, Draft
 from rulec.verifier.simplify.outline import Arm, Fork, Subtree, Tip, absorb
 
 _FEW = 4
+_MOST_GATES = 200_000  # rules times outcomes, in a list that is given to the solver whole
 
 
 def _takers(
@@ -67,6 +71,14 @@ def drop_needless(draft: Draft) -> bool:
     arms, tidier = draft.arms, draft.tidier
     signatures = Counter(arm.beneath.signature for arm in arms)
     is_deep = any(isinstance(arm.beneath, Fork) for arm in arms)
+    repeated = [signature for signature, times in signatures.items() if times > 1]
+    if (
+        len(arms) > LONG_BLOCK
+        and not (is_deep or tidier.has_statistics or tidier.has_names)
+        and len(repeated) * len(arms) <= _MOST_GATES
+        and tangles.is_tangled([arm.region for arm in arms], draft.search)
+    ):
+        return _drop_from_tangle(draft, repeated)
     gone: set[int] = set()
     hulls = None
     for at in reversed(range(len(arms) - 1)):
@@ -105,6 +117,33 @@ def drop_needless(draft: Draft) -> bool:
     if gone:
         draft.arms = [arm for at, arm in enumerate(arms) if at not in gone]
     return bool(gone) or _drop_last_test(draft)
+
+
+def _drop_from_tangle(draft: Draft, repeated: list[int]) -> bool:
+    """`drop_needless` for a list of leaves whose rules cross freely, from the last rule back."""
+    search, arms = draft.search, draft.arms
+    solver = search.solver(draft.entering)
+    holds = [solver.literal(arm.region) for arm in arms]
+    passed = list(accumulate(holds, lambda so_far, own: solver.every([so_far, -own]), initial=TRUE))
+    later = dict.fromkeys(repeated, -TRUE)  # by signature: the rules kept so far would give it
+    kept: list[Arm] = []
+    heirs: dict[int, int] = {}
+    for at, arm in reversed(list(enumerate(arms))):
+        signature, own = arm.beneath.signature, holds[at]
+        draft.tidier.gave_up |= 3 * search.steps > 2 * search.max_steps
+        may_go = signature in heirs and not draft.tidier.gave_up
+        if may_go and not solver.allows([passed[at], own, -later[signature]]):
+            heir = kept[heirs[signature]]
+            kept[heirs[signature]] = heir._replace(origins=arm.origins + heir.origins)
+            absorb(heir.beneath, arm.beneath)
+            continue
+        heirs[signature] = len(kept)
+        kept.append(arm)
+        for each, gives in later.items():
+            is_own = each == signature
+            later[each] = solver.some([own, gives]) if is_own else solver.every([-own, gives])
+    draft.arms = kept[::-1]
+    return len(kept) < len(arms)
 
 
 def drop_twin(draft: Draft) -> bool:

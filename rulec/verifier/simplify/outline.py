@@ -15,6 +15,7 @@ from rulec.spec.conditions import Condition
 from rulec.verifier.diff.pairing import region_key
 
 Item = TypeVar("Item")
+GAP = -2  # the signature of a tip that stands for a block in which no branch takes anything
 
 
 @dataclass(slots=True, eq=False)

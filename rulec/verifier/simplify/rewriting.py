@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from rulec.geometry.regions import Region, outside
-from rulec.spec.conditions import Condition
+from rulec.spec.conditions import Condition, Constant
 from rulec.spec.model import ROOT, Keyword
 from rulec.verifier.simplify.drafts import LONG_BLOCK, Tidier
-from rulec.verifier.simplify.outline import Arm, Fork, Subtree, Tip, spliced
+from rulec.verifier.simplify.outline import GAP, Arm, Fork, Subtree, Tip, spliced
 from rulec.verifier.simplify.phrasing import spell_out, spelled
 
 
@@ -24,11 +24,22 @@ def rewrite(tree: Subtree, tidier: Tidier, assumed: Region) -> list[Line]:
     return _Rewriter(tree, tidier, assumed).lines
 
 
+def _without_gaps(arms: list[Arm], ordered: bool) -> list[Arm]:
+    """A branch that leads to a gap need not be written if its inputs would fall through anyway."""
+    kept = [at for at, arm in enumerate(arms) if arm.beneath.signature != GAP]
+    if not kept or arms[kept[-1]].is_else:
+        return arms
+    return arms[: kept[-1] + 1] if ordered else [arms[at] for at in kept]
+
+
 class _Rewriter:
     def __init__(self, tree: Subtree, tidier: Tidier, assumed: Region) -> None:
         self.tidier = tidier
         self.lines: list[Line] = []
         self.silent: dict[int, tuple[list[int], set[str]]] = {}
+        if tree.signature == GAP:
+            self.lines.append(Line(ROOT, Keyword.WHEN, Constant(False), Arm(assumed, tree)))
+            return
         if isinstance(tree, Tip):
             self.lines.append(Line(ROOT, Keyword.ALWAYS, None, Arm(assumed, tree)))
             return
@@ -36,6 +47,13 @@ class _Rewriter:
         while pending:
             for line, region in pending[-1]:
                 self.lines.append(line)
+                if line.arm.beneath.signature == GAP:  # a block must have a branch
+                    self.lines[-1] = line._replace(
+                        arm=line.arm._replace(beneath=Fork(GAP, False, []))
+                    )
+                    self.lines.append(
+                        Line(len(self.lines) - 1, Keyword.WHEN, Constant(False), line.arm)
+                    )
                 if isinstance(line.arm.beneath, Fork):
                     pending.append(self._block(line.arm.beneath, len(self.lines) - 1, region))
                     break
@@ -59,6 +77,7 @@ class _Rewriter:
             if len(folded) <= LONG_BLOCK and phrasing.slivers(folded, entering):
                 break
             arms = folded
+        arms = _without_gaps(arms, ordered)
         if ordered:
             arms = phrasing.without_taken_blanks(arms, entering)
         places: list[int] = []

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable, Iterator
-from itertools import islice
+from itertools import count, islice
 from typing import NoReturn, get_args
 
 from rulec.geometry.lowering import lower
@@ -26,10 +26,11 @@ from rulec.verifier.check.checking import check
 from rulec.verifier.diff.diffing import diff
 from rulec.verifier.simplify.drafts import LONG_BLOCK, Form, Tidier
 from rulec.verifier.simplify.inheriting import Heir, inherit
-from rulec.verifier.simplify.outline import Arm, Subtree, Tip, fold_up
+from rulec.verifier.simplify.outline import GAP, Arm, Subtree, Tip, fold_up
 from rulec.verifier.simplify.phrasing import length
 from rulec.verifier.simplify.reshaping import Piece, as_list, as_rules, as_tree, commonest, merged
 from rulec.verifier.simplify.rewriting import rewrite
+from rulec.verifier.simplify.shares import shares_matter
 from rulec.verifier.simplify.tidying import tidy
 
 _logger = logging.getLogger("rulec")
@@ -40,30 +41,44 @@ _LIST_ENDS = Keyword.IF, Keyword.ELSE
 _Entry = tuple[int, Region]  # a branch, and what reaches it
 
 
-def simplify(spec: Spec, form: Form | None = None, *, max_steps: int | None = None) -> Spec:
+def simplify(
+    spec: Spec, form: Form | None = None, *, proba: bool | None = None, max_steps: int | None = None
+) -> Spec:
     """A shorter spec that is proved to give the same outcome for every input.
 
     By default the spec keeps its shape. `form` asks for another: "tree" tests one input at a
     time, "rules" has one disjoint `when` line for each region, and "list" is a first-match list
     with the commonest outcome as its `else`.
+
+    With `proba`, every input keeps its class shares too. By default it does where they are the
+    point of the tree, as they are for a rare event.
     """
     spec = decision_of(spec)
     if form is not None and form not in get_args(Form):
         raise OptionError(f"the form must be {listed(get_args(Form), last='or')}, not {form!r}")
+    if proba is None:
+        proba = shares_matter(spec)
+        if proba:
+            _logger.info("leaves with different class shares stay apart; --no-proba merges them")
     with paused():
-        first = _Pass(spec, form, max_steps)
+        first = _Pass(spec, form, proba, max_steps)
         result, split = first.run()
         if first.tidier.gave_up:
             _logger.warning(
                 "not every rule was tried for removal; raise --max-steps to try them all"
             )
         for _ in range(_MOST_PASSES if form is None and len(spec.nodes) <= _SMALL else 0):
-            if (again := _Pass(result, form, max_steps).run()[0]) is result:
+            if (again := _Pass(result, form, proba, max_steps).run()[0]) is result:
                 break
             result = again
         if result is spec:
             return spec
-        proof = diff(spec, result, max_steps=max_steps)
+        proof = diff(spec, result, proba=proba, max_steps=max_steps)
+    if split and proba and not proof.same:
+        raise NoAnswerError(
+            f"cannot simplify with --as {form}: that divides a leaf, whose parts would have no "
+            "class shares; use --no-proba, and then `rulec refit`"
+        )
     if not proof.same:
         raise AssertionError(f"simplify went wrong, which is a fault in rulec:\n{proof}")
     if split:
@@ -85,11 +100,13 @@ def _length(spec: Decision) -> tuple[float, int]:
 
 
 class _Pass:
-    def __init__(self, spec: Decision, form: Form | None, max_steps: int | None) -> None:
+    def __init__(
+        self, spec: Decision, form: Form | None, proba: bool, max_steps: int | None
+    ) -> None:
         self.program = program = lower(spec)
         self.spec, self.form = spec, form
         self.search = program.search(max_steps)
-        self.tidier = Tidier(program, self.search, form)
+        self.tidier = Tidier(program, self.search, form, proba)
         if program.assumed is None or self.search.is_empty(program.assumed):
             raise NoAnswerError("cannot simplify: no input meets the `assume` lines")
         self.assumed = program.assumed
@@ -159,7 +176,7 @@ class _Pass:
         for first, second, _, box in block.overlaps():
             self._refuse([block.nodes[first], block.nodes[second]], "both take", box)
         live = list(block.reached())
-        if not live:
+        if not live and parent == ROOT:
             self._refuse_gap(block, search.find(entering) or {})
         return block, live
 
@@ -179,6 +196,8 @@ class _Pass:
             if self.form != "rules" and (gap := block.gap()) is not None:
                 self._refuse_gap(block, gap)
             leaves.update(entry for entry in live if entry[0] in self.spec.leaves)
+        if not leaves:
+            self._refuse_gap(block, block.gap() or {})
         for node in sorted(leaves):
             for box in self.search.boxes(leaves[node]):
                 self.search.spend(50 + 4 * len(box))  # each is a line to write
@@ -194,6 +213,8 @@ class _Pass:
         if parent in self.tidier.outcome:
             return Tip(self.tidier.outcome[parent], [parent])
         block, live = self._enter(parent, entering)
+        if not live:
+            return Tip(GAP, [next(node for node in count(parent) if node in self.spec.leaves)])
         conditions, nodes = self.program.conditions, self.spec.nodes
 
         def join(beneath: list[Subtree]) -> Subtree:

@@ -357,3 +357,10 @@ def test_an_outcome_that_rounds_past_its_bounds_is_still_held_to_a_claim():
     assert kinds("output p: float32 in [0, 1)", "-> 0.9999999999", "require true -> p < 0.5") == [
         "require"
     ]
+
+
+@pytest.mark.parametrize("assumed", ["", "assume b > 0"])
+def test_monotone_in_a_declared_input_that_no_branch_tests_is_vacuous(assumed):
+    lines = ["input a: real", "input b: real", assumed, "if a > 0 -> 1", "else -> 0"]
+    report = check(*lines, "monotone outcome increasing in b")
+    assert ([each.kind for each in report.findings], report.proved) == (["vacuous"], [])

@@ -12,9 +12,9 @@ from rulec.spec.printer import is_stale
 from rulec.verifier.simplify.simplifying import count_conditions
 
 
-def simplified(text, form=None):
+def simplified(text, form=None, proba=None):
     """The result's lines, with the padding that aligns arrows left out."""
-    shown = str(rulec.simplify(rulec.parse(text), form))
+    shown = str(rulec.simplify(rulec.parse(text), form, proba=proba))
     return [re.sub(r"(?<=\S)  +", " ", line) for line in shown.splitlines() if line]
 
 
@@ -102,7 +102,7 @@ def test_statistics_are_pooled():
     assert leaf.stats.n == 7
     assert float(leaf.stats.sd) == pytest.approx(np.append(first, second).std(), rel=1e-5)
     counted = "if x <= 1 -> a [counts = {a: 3, b: 1}]\nelse -> a [counts = {a: 2, c: 1}]"
-    assert simplified(counted)[-1] == "-> a [71% a, 14% b, 14% c of 7]"
+    assert simplified(counted, proba=False)[-1] == "-> a [71% a, 14% b, 14% c of 7]"
 
 
 def test_a_divided_leaf_loses_its_statistics_and_says_so(caplog):
@@ -254,3 +254,27 @@ def test_a_long_chain_loses_its_dead_branch_and_gains_no_bands(form):
     chain = chain_text(100)
     result = simplified(chain.replace("else", "elif x <= 3 -> 77\nelse"), form)
     assert result == chain.splitlines()
+
+
+@pytest.mark.parametrize("side", ["x{0} > 0", "x = {0} and y = {0}"])
+def test_a_long_or_takes_work_in_proportion(side):
+    sides = [side.format(at) for at in range(1_000)]
+    spec = rulec.parse(f"if {' or '.join(sides)} or {sides[7]} and z -> a\nelse -> b")
+    assert len(rulec.simplify(spec, max_steps=1_500_000).nodes[0].condition.parts) == 1_000
+
+
+@pytest.mark.parametrize("form", [None, "rules"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "if x > 5:\n    when x < 3 -> a\nelif y > 0 and y > 1 -> b\nelse -> c",
+        "when x > 5:\n    when x < 3 -> a\nwhen x <= 5 -> b",
+        "if x > 5 -> b\nelse:\n    when x > 7 -> a\n    when x > 8 -> c",
+    ],
+)
+def test_a_block_that_is_all_gap_stays_a_gap(text, form):
+    spec = rulec.parse(text)
+    short = rulec.parse(str(rulec.simplify(spec, form)))
+    assert str(short) != text
+    assert rulec.diff(spec, short).same
+    assert "gap" in {each.kind for each in rulec.check(short).findings}
