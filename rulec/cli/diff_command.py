@@ -39,13 +39,16 @@ def command(
 
     Example: rulec diff old.rules new.rules --data loans.csv --target defaulted
     """
+    from rulec.verifier.changes import Diff
+
     if target is not None and data is None:
         raise OptionError("--target names a column, so it needs --data")
     specs = rulec.load(old), rulec.load(new)
     found = rulec.diff(*specs, tolerance=tolerance, proba=proba, max_steps=max_steps)
     swaps = None
     if data is not None:
-        swaps = rulec.swap_sets(*specs, data, target, diff=found, **read)
+        regions = found if isinstance(found, Diff) else None
+        swaps = rulec.swap_sets(*specs, data, target, diff=regions, **read)
     rows = [int(count) for count in swaps.change_rows] if swaps else None
     if as_json:
         shown = found.as_json()
@@ -55,5 +58,8 @@ def command(
                 change["rows"] = count
         emit_json(shown)
     else:
-        emit(found.describe(rows, show_all) + (f"\n\n{swaps}" if swaps else ""))
+        text = (
+            found.describe(rows, show_all) if isinstance(found, Diff) else found.describe(show_all)
+        )
+        emit(text + (f"\n\n{swaps}" if swaps else ""))
     raise typer.Exit(0 if found.same else 1)

@@ -140,7 +140,7 @@ def _show_row(row: Mapping[str, Datum]) -> str:
 
 def show_steps(steps: StepValues) -> str:
     """Steps and their values, on as many lines as they need. Of very many, only the last."""
-    shown = [f"{show_name(name)} = {_show_step(value)}" for name, value in steps.items()]
+    shown = [f"{show_name(name)} = {show_step(value)}" for name, value in steps.items()]
     if len(shown) > _MOST_STEPS:
         shown[:-_MOST_STEPS] = [f"({len(shown) - _MOST_STEPS:,} earlier steps are in --json)"]
     lines = shown[:1]
@@ -150,9 +150,9 @@ def show_steps(steps: StepValues) -> str:
     return "\n".join(lines)
 
 
-def _show_step(value: Datum | tuple[Datum, ...]) -> str:
+def show_step(value: Datum | tuple[Datum, ...]) -> str:
     if isinstance(value, tuple):
-        return f"[{', '.join(map(_show_step, value))}]"
+        return f"[{', '.join(map(show_step, value))}]"
     # Cut short and never rounded, so that 99.99999 does not seem to have reached 100.
     long = re.fullmatch(r"(-?\d+\.0*\d{4})\d{7,}", text := show_value(value))
     return f"{long[1]}…" if long and isinstance(value, float) else text

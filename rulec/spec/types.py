@@ -63,6 +63,11 @@ class Type:
         return self.kind in NUMBER_KINDS
 
     @property
+    def family(self) -> str:
+        """Values of two types can be equal only if this is the same."""
+        return "number" if self.is_number else "label" if self.is_label else self.kind
+
+    @property
     def is_label(self) -> bool:
         return self.kind in LABEL_KINDS
 

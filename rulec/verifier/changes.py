@@ -33,6 +33,8 @@ class NoAnswer(Enum):
     ASSUME = "ruled out by assume"
     GAP = "a gap"
     OVERLAP = "an overlap"
+    UNDEFINED = "a formula has no value"
+    RANGE = "a step leaves its type"
 
     def __str__(self) -> str:
         return f"no answer ({self.value})"

@@ -21,7 +21,7 @@ from rulec.pictures.draw.rulers import SPACINGS
 from rulec.pictures.regions.scatter import Scatter
 from rulec.pictures.regions.scene import Scene
 from rulec.pictures.regions.slices import Area, Slice
-from rulec.spec.model import Spec
+from rulec.spec.model import Spec, decision_of
 from rulec.support.collector import paused
 from rulec.support.errors import OptionError
 from rulec.support.prose import counted, listed
@@ -90,7 +90,8 @@ def plot_diff(
     The options are those of `plot_regions`, and `tolerance` is that of `diff`.
     """
     choice = Choice(x, y, at, output, data, target, read_options(read))
-    return _drawn(diff_scene(diff(old, new, tolerance=tolerance), choice), spacing, ax)
+    found = diff(decision_of(old), decision_of(new), tolerance=tolerance)
+    return _drawn(diff_scene(found, choice), spacing, ax)
 
 
 def _drawn(scene: Scene, spacing: str | None, ax: Axes | None) -> Axes:

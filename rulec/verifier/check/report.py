@@ -89,7 +89,8 @@ class Report:
         """One line: what was proved, or how much was found."""
         errors = sum(finding.severity == "error" for finding in self.findings)
         warnings = len(self.findings) - errors
-        tally = [(errors - self.undecided, "error"), (warnings, "warning")]
+        undecided = sum(finding.kind == "undecided" for finding in self.findings)
+        tally = [(errors - undecided, "error"), (warnings, "warning")]
         found = listed([counted(number, noun) for number, noun in tally if number])
         if self.undecided:
             return "undecided" + (f", with {found} so far" if found else "")

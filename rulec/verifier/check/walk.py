@@ -43,7 +43,7 @@ class Walk:
         try:
             self.prove()
         except UndecidedError as error:
-            self._give_up(error)
+            self.give_up(error, "nothing is proved; what was found before this point still stands")
         findings = sorted(inquiry.findings, key=lambda finding: finding.line)
         steps = inquiry.search.steps
         return Report(inquiry.whole, findings, inquiry.faults, self.proved, inquiry.notes, steps)
@@ -102,7 +102,7 @@ class Walk:
                 if node not in alive:
                     self.dead(block, position)
 
-    def _give_up(self, error: UndecidedError) -> None:
+    def give_up(self, error: UndecidedError, note: str) -> None:
         inquiry, mark = self.inquiry, self.at
         if not isinstance(mark, Mark):
             mark = inquiry.mark(inquiry.spec.blocks[mark][0], "in the block that starts here")
@@ -115,6 +115,6 @@ class Walk:
             "undecided",
             f"{cause} at line {mark.span.line}",
             [mark],
-            notes=("nothing is proved; what was found before this point still stands",),
+            notes=(note,),
             help=(advice,),
         )

@@ -77,31 +77,44 @@ class Alignment:
 
     def _common_type(self, name: str, types: Sequence[Type], tested: Sequence[bool]) -> Type:
         first, second = types
-        if _family(first) != _family(second):
-            if all(tested):
-                raise OptionError(
-                    f"cannot compare these specs: {show_name(name)} is {show_type(first)} in the "
-                    f"old one and {show_type(second)} in the new; declare it alike in both"
-                )
+        if all(tested):
+            refuse_unlike(name, first, second)
+        if first.family != second.family:
             return first if tested[0] else second
+        if shared := shared_type(first, second):
+            return shared
         missing = first.missing or second.missing
-        if first.is_label:
-            if replace(first, missing=missing) == replace(second, missing=missing):
-                return replace(first, missing=missing)
-            if Kind.CATEGORY in (first.kind, second.kind):
-                return Type(Kind.CATEGORY, missing=missing)
-            labels = tuple(dict.fromkeys(first.labels + second.labels))
-            return Type(Kind.LABELS, labels=labels, missing=missing)
-        if _scale(first) == _scale(second):
-            return replace(first, bounds=_hull(first.bounds, second.bounds), missing=missing)
-        strict = [side for side in (0, 1) if tested[side] and _is_strict_grid(types[side])]
+        strict = [side for side in (0, 1) if tested[side] and is_strict_grid(types[side])]
         if not strict:
             return Type(Kind.REAL, missing=missing)
         side = min(strict, key=lambda side: types[side].places)
         other = types[1 - side]
-        if not _is_strict_grid(other) or other.places > types[side].places:
+        if not is_strict_grid(other) or other.places > types[side].places:
             self.off_grid[name] = side
         return replace(types[side], bounds=None, missing=missing)
+
+
+def refuse_unlike(name: str, old: Type, new: Type) -> None:
+    if old.family != new.family:
+        raise OptionError(
+            f"cannot compare these specs: {show_name(name)} is {show_type(old)} in the "
+            f"old one and {show_type(new)} in the new; declare it alike in both"
+        )
+
+
+def shared_type(first: Type, second: Type) -> Type | None:
+    """The union of two types of one family; None for numbers that are not on the same scale."""
+    missing = first.missing or second.missing
+    if first.is_label:
+        if replace(first, missing=missing) == replace(second, missing=missing):
+            return replace(first, missing=missing)
+        if Kind.CATEGORY in (first.kind, second.kind):
+            return Type(Kind.CATEGORY, missing=missing)
+        labels = tuple(dict.fromkeys(first.labels + second.labels))
+        return Type(Kind.LABELS, labels=labels, missing=missing)
+    if _scale(first) == _scale(second):
+        return replace(first, bounds=_hull(first.bounds, second.bounds), missing=missing)
+    return None
 
 
 class _View(Axis):
@@ -170,7 +183,7 @@ def _edges(axis: Axis) -> list[Condition]:
 
 def _extent(name: str, type: Type, shared: Type) -> Atom | None:
     """The present values of a type, unless they are all of the shared type's."""
-    if _family(type) != _family(shared):
+    if type.family != shared.family:
         return None
     if type.is_closed:
         return Member(name, type.labels)
@@ -182,15 +195,11 @@ def _cells_of_type(type: Type, axis: Axis) -> Cells:
     return join([axis.cells(extent) if extent else axis.present, axis.missing * type.missing])
 
 
-def _family(type: Type) -> str:
-    return "number" if type.is_number else "label" if type.is_label else type.kind
-
-
 def _scale(type: Type) -> tuple[object, ...]:
     return Kind.DECIMAL if type.kind is Kind.INTEGER else type.kind, type.places, type.rounding
 
 
-def _is_strict_grid(type: Type) -> bool:
+def is_strict_grid(type: Type) -> bool:
     return type.kind in (Kind.INTEGER, Kind.DECIMAL) and type.rounding is None
 
 

@@ -13,7 +13,7 @@ from fractions import Fraction
 from functools import cached_property, partial
 from itertools import islice
 from numbers import Real
-from typing import NamedTuple
+from typing import NamedTuple, overload
 
 from rulec.geometry.cells import meet, runs
 from rulec.geometry.describing import describe_box
@@ -25,8 +25,9 @@ from rulec.geometry.witnesses import Witnesses, as_datum, pick_value
 from rulec.language.locating import located
 from rulec.spec.conditions import Compare, all_of
 from rulec.spec.findings import Datum
-from rulec.spec.model import Decision, Leaf, Spec, decision_of
+from rulec.spec.model import Decision, Leaf, Spec, decision_of, require_spec
 from rulec.spec.printer import show_condition, show_name, show_type
+from rulec.spec.steps import Policy
 from rulec.spec.types import Kind, Value
 from rulec.support.collector import paused
 from rulec.support.errors import OptionError
@@ -34,6 +35,8 @@ from rulec.support.prose import listed
 from rulec.verifier.changes import Change, Details, Diff, NoAnswer, Outcome
 from rulec.verifier.diff.aligning import Alignment
 from rulec.verifier.diff.pairing import TOP, Position, Side, pair_up
+from rulec.verifier.diff.policies import diff_steps
+from rulec.verifier.step_changes import StepDiff
 
 _MOST_BOXES = 32  # that a region with holes is unfolded into, in the hope that they merge
 _MOST_HOLES_TO_SHRINK = 32
@@ -53,6 +56,19 @@ class _Piece(NamedTuple):
     new: Position
 
 
+@overload
+def diff(
+    old: Decision,
+    new: Decision,
+    *,
+    tolerance: float = 0,
+    proba: bool = False,
+    max_steps: int | None = None,
+) -> Diff: ...
+@overload
+def diff(
+    old: Spec, new: Spec, *, tolerance: float = 0, proba: bool = False, max_steps: int | None = None
+) -> Diff | StepDiff: ...
 def diff(
     old: Spec,
     new: Spec,
@@ -60,18 +76,26 @@ def diff(
     tolerance: float = 0,
     proba: bool = False,
     max_steps: int | None = None,
-) -> Diff:
+) -> Diff | StepDiff:
     """Where two specs give different outcomes, or only one of them gives any.
 
     Numbers that moved by no more than `tolerance` count as the same. With `proba`, the leaves'
     class shares are compared too; without it, `shares_moved` tells if only they differ.
     Past the work limit it raises `UndecidedError`.
     """
-    old, new = decision_of(old), decision_of(new)
     is_number = isinstance(tolerance, Real | Decimal) and not isinstance(tolerance, bool)
     if not is_number or not 0 <= float(tolerance) < float("inf"):
         raise OptionError(f"tolerance must be a number, zero or more, not {tolerance!r}")
     limit = Fraction(str(tolerance))
+    if isinstance(old, Policy) or isinstance(new, Policy):
+        require_spec(old)
+        require_spec(new)
+        if proba:
+            raise OptionError("class shares can be compared only between plain trees")
+        with paused():
+            notes = tuple(_notes(old, new, tolerance))
+            return diff_steps(old, new, limit, max_steps, notes)
+    old, new = decision_of(old), decision_of(new)
     with paused():
         comparison = _Comparison(old, new, limit, proba, max_steps)
         changes = (*comparison.changes(), *comparison.off_grid_changes())
@@ -89,7 +113,7 @@ def _shares_move(old: Decision, new: Decision, tolerance: Fraction, max_steps: i
         return next(_Comparison(old, new, tolerance, True, max_steps).pieces(), None) is not None
 
 
-def _notes(old: Decision, new: Decision, tolerance: float) -> Iterator[str]:
+def _notes(old: Spec, new: Spec, tolerance: float) -> Iterator[str]:
     before, after = ([show_name(each.name) for each in spec.outputs] for spec in (old, new))
     if set(before) != set(after):
         yield f"the outputs differ: {listed(before)} became {listed(after)}"

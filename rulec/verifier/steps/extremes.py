@@ -26,7 +26,7 @@ from rulec.verifier.steps.peaks import BOUNDLESS, Peak, peak_of
 from rulec.verifier.steps.prover import Prover
 from rulec.verifier.steps.terms.points import Point
 from rulec.verifier.steps.terms.terms import Term
-from rulec.verifier.steps.witnesses import step_values, tidied
+from rulec.verifier.steps.witnesses import TOO_LARGE_TO_SHOW, step_values, tidied
 
 
 @dataclass(frozen=True, repr=False)
@@ -145,7 +145,7 @@ def extremes_of(
             row = wiring.inputs.row(point, (it.name for it in policy.inputs if it.name in shown))
             scored = run(plan, row)
             if scored.fault:
-                raise OutOfReachError("the numbers grow too large to compute")
+                raise OutOfReachError(TOO_LARGE_TO_SHOW)
             return row, step_values(scored)
 
         found = []
@@ -153,7 +153,8 @@ def extremes_of(
             value, missing = wiring.wires[name]
             present = circuit.all([*scope, circuit.negation(missing)])
             reader = Ends(prover, wiring.inputs, wiring.types[name], witness)
-            least, greatest = reader.both(value, present, 2 * (len(names) - at))
+            least = reader.end(value, present, -1, 2 * (len(names) - at))
+            greatest = reader.end(value, present, 1, 2 * (len(names) - at) - 1)
             if least is None or greatest is None:
                 which = "no input" if where is None else f"no input with {where}"
                 raise NoAnswerError(f"{which} gives {show_name(name)} a value")
@@ -170,11 +171,8 @@ class Ends:
     type: Type
     witness: Callable[[Point], tuple[dict[str, Datum], StepValues]]
 
-    def both(self, value: Term, where: Term, to_come: int) -> tuple[Extreme | None, Extreme | None]:
+    def end(self, value: Term, where: Term, way: int, to_come: int) -> Extreme | None:
         """None if no row meets `where`. The work that is left is shared among so many ends."""
-        return self._end(value, where, -1, to_come), self._end(value, where, 1, to_come - 1)
-
-    def _end(self, value: Term, where: Term, way: int, to_come: int) -> Extreme | None:
         prover, circuit = self.prover, self.prover.circuit
         signed = circuit.sum([(value, way)])
         peak = Peak(signed.high)

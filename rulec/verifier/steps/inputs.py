@@ -84,7 +84,8 @@ class Inputs:
         if not isinstance(high, float):
             last = round_to(high, grid, "down")
             high = plain(last - grid) if last == high and not bounds.high_closed else last
-        return make(Domain(name, cuts=cuts), low, high, grid)
+        usual = date(2000, 1, 1).toordinal() if type.kind is Kind.DATE else 0
+        return make(Domain(name, cuts=cuts, usual=usual), low, high, grid)
 
     def _cuts(self, name: str) -> Iterator[Value]:
         for plan in self._plans:
@@ -146,8 +147,3 @@ def grid_of(type: Type) -> Number | None:
     if type.kind in (Kind.REAL, Kind.FLOAT32):
         return None
     return plain(Fraction(1, 10**type.places))
-
-
-def sort_of(type: Type) -> Kind:
-    """Values of two types can be equal only if these are the same."""
-    return Kind.REAL if type.is_number else Kind.CATEGORY if type.is_label else type.kind

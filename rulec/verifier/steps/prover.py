@@ -5,14 +5,14 @@ Bounds have had their turn already, as the question's terms were made.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Collection
+from contextlib import AbstractContextManager
 from functools import cache
 
 from rulec.geometry.search import Search
-from rulec.support.errors import UndecidedError
 from rulec.verifier.steps.methods.branches import Branches
-from rulec.verifier.steps.methods.method import NEVER, Answer, Method
+from rulec.verifier.steps.methods.method import NEVER, Answer, Method, allowance
+from rulec.verifier.steps.methods.narrowing import Narrowing
 from rulec.verifier.steps.methods.signs import Signs
 from rulec.verifier.steps.methods.solver import Solver
 from rulec.verifier.steps.methods.trials import Climbing, Trials
@@ -21,7 +21,7 @@ from rulec.verifier.steps.terms.circuit import Circuit, conjuncts
 from rulec.verifier.steps.terms.terms import Number, Row, Term, independent_groups
 
 # Any of these can be left out, and every answer stays the same.
-SHORTCUTS: Collection[type[Method]] = (Signs, Trials, ValueSets, Branches, Climbing)
+SHORTCUTS: Collection[type[Method]] = (Signs, Trials, ValueSets, Branches, Narrowing, Climbing)
 _STEPS_A_LEMMA = 600_000
 
 
@@ -36,11 +36,12 @@ class Prover:
             self.trials,
             value_sets,
             Branches(circuit, self.find),
+            Narrowing(circuit, search),
             Climbing(self.trials),
         )
         self.methods: list[Method] = [
             *(each for each in shortcuts if type(each) in SHORTCUTS),
-            Solver(search, value_sets if ValueSets in SHORTCUTS else None),
+            Solver(circuit, search, value_sets if ValueSets in SHORTCUTS else None),
         ]
         self._answers: dict[Term, Answer] = {circuit.true: Answer(dict), circuit.false: NEVER}
 
@@ -89,23 +90,11 @@ class Prover:
                 return (answer.witness(), falls()) if answer.witness else (None, circuit.false)
         return self.find(falls()), falls()
 
-    @contextmanager
-    def allowance(self, steps: int) -> Iterator[None]:
-        """For work that is welcome but not needed: it is dropped once it has had this much."""
-        search, limit = self.search, self.search.max_steps
-        search.max_steps = min(limit, search.steps + steps)
-        try:
-            yield
-        except UndecidedError:
-            pass
-        finally:
-            search.max_steps = limit
-
     def share(self, among: int) -> AbstractContextManager[None]:
         """An allowance of an even share of the work that is left."""
-        return self.allowance(int(self.search.max_steps - self.search.steps) // among)
+        return allowance(self.search, int(self.search.max_steps - self.search.steps) // among)
 
     def _is_plainly_never(self, condition: Term) -> bool:
-        with self.allowance(_STEPS_A_LEMMA):
+        with allowance(self.search, _STEPS_A_LEMMA):
             return not self.is_attained(condition)
         return False

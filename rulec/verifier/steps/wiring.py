@@ -19,7 +19,7 @@ from rulec.spec.formulas import Name
 from rulec.spec.steps import Combine
 from rulec.spec.types import Kind, Type, Value, Variable
 from rulec.verifier.steps.arithmetic import Arithmetic
-from rulec.verifier.steps.inputs import NO_LABEL, Inputs, Wire, grid_of, sort_of
+from rulec.verifier.steps.inputs import NO_LABEL, Inputs, Wire, grid_of
 from rulec.verifier.steps.terms.terms import ABOVE, BELOW, Edge, Op, Term, single
 from rulec.verifier.steps.trees import WiredTree
 
@@ -57,8 +57,14 @@ class Wiring:
         self._computed = cache(self._compute)
         self._flagged = {flag: axis for axis, flag in plan.flags.items()}
         # The variables may be wider than this plan's inputs, if another plan shares them.
-        misfits = [self._take_input(each) for each in plan.policy.inputs]
-        self.typed = self.circuit.none(misfits)
+        needed = {plan.axes[number].name for number in plan.needed}
+        usable = (
+            it
+            for it in plan.policy.inputs
+            if it.name in needed or inputs.types.get(it.name) == it.type
+        )
+        self.misfits = [self._take_input(each) for each in usable]
+        self.typed = self.circuit.none(self.misfits)
         self.assumed = self.region(plan.assumed)
         self.hazards = [self._take(stage) for stage in plan.stages]
 
@@ -141,7 +147,7 @@ class Wiring:
     def result_as(self, name: str, type: Type) -> Result | None:
         """A result in the numbering of another type; None if the two have nothing in common."""
         result, own = self.results[name], self.types[name]
-        if sort_of(own) != sort_of(type):
+        if own.family != type.family:
             return None
         if isinstance(result, Wire):
             return result._replace(value=self.recoded(result.value, own, type))

@@ -9,10 +9,12 @@ from itertools import islice
 
 from rulec.geometry.steps.exact import Run, as_datum
 from rulec.spec.findings import StepValues
+from rulec.verifier.steps.methods.method import allowance
 from rulec.verifier.steps.prover import Prover
 from rulec.verifier.steps.terms.points import Point, usual
 from rulec.verifier.steps.terms.terms import Number, Row, Term, admits, plain, size
 
+TOO_LARGE_TO_SHOW = "the numbers grow too large to compute"  # why the scorer may refuse a witness
 _TRIES = 16  # for each variable
 _STEPS = 2_000_000
 
@@ -23,7 +25,7 @@ def tidied(prover: Prover, row: Row, condition: Term, kept: Iterable[Term] = ())
     point = Point({each: row[each] for each in (*variables, *kept) if each in row})
     assert point[condition]
     variables = [each for each in variables[::-1] if each not in kept]  # "is missing" goes first
-    with prover.allowance(_STEPS):
+    with allowance(prover.search, _STEPS):
         for _ in range(2):
             before = point
             for variable in variables:
@@ -45,6 +47,12 @@ def _rounder(prover: Prover, variable: Term, value: Number) -> Iterator[Number]:
         Context(digits, way) for digits in (1, 2, 3, 5, 8) for way in (ROUND_FLOOR, ROUND_CEILING)
     ]
     near = {plain(Fraction(it.divide(value.numerator, value.denominator))) for it in contexts}
+    near |= {
+        it * 10 ** (len(str(int(value))) - less)
+        for it in (1, 2, 5)
+        for less in (1, 2)
+        if value >= 10
+    }
     landmarks = sorted(prover.trials.landmarks(variable), key=_oddness)[: _TRIES // 2]
     yield first
     for each in sorted({*near, *landmarks} - {first}, key=_oddness):

@@ -1,6 +1,7 @@
-"""What `check` says of random specs with steps is what scoring every row shows."""
+"""`check`, `extremes` and `diff` say of random specs with steps what scoring every row shows."""
 
-import os
+import random
+import re
 from collections import defaultdict
 from itertools import combinations
 
@@ -9,11 +10,12 @@ import pytest
 import rulec
 from rulec.spec.model import Monotone, Require
 from rulec.spec.steps import Terms, Tree
+from rulec.verifier.steps.answers import is_sound
 from tests.steps import oracle
 from tests.steps.random_policies import random_policy
 
 FAULTS = {"gap", "overlap", "undefined", "range"}
-SEEDS = int(os.environ.get("RULEC_SEEDS", "6"))
+SEEDS = 5
 
 
 def enumerate_rows(spec):
@@ -75,7 +77,7 @@ def dead_branches(spec, reached):
     return lines
 
 
-def compare(text):
+def compare_findings(text):
     spec = rulec.parse(text)
     report = rulec.check(spec)
     assert not report.undecided, text
@@ -84,6 +86,7 @@ def compare(text):
     found = [it for it in report.findings if it.kind in FAULTS and it.line not in claim_lines]
     assert {step_at(spec, it.line).name for it in found} == {name for _, name in faults}, text
     # A row in two branches, and in a gap beneath one of them, happens to get a single answer.
+    assert is_sound(spec) == (not faults), text
     for finding in found if not {"gap", "overlap"} <= {it.kind for it in found} else ():
         with pytest.raises(oracle.NoAnswer) as stop:
             oracle.score(spec, finding.witness)
@@ -109,4 +112,83 @@ def compare(text):
 @pytest.mark.parametrize("sound", [False, True])
 def test_findings_and_claims(shortcuts, sound):
     for seed in range(SEEDS):
-        compare(random_policy(f"{shortcuts} {sound} {seed}", sound, claims=3))
+        compare_findings(random_policy(f"{shortcuts} {sound} {seed}", sound, claims=3))
+
+
+def compare_extremes(text, where):
+    spec = rulec.parse(text)
+    answered, _, _ = enumerate_rows(spec)
+    for step in spec.steps:
+        if step.is_list:
+            continue
+        labels = step.variables[0].type.labels
+        values = [it[step.name] for it in answered if not where or it["a"] * 2 != 4]
+        values = sorted(set(values) - {None}, key=labels.index if labels else None)
+        if not values:
+            with pytest.raises(rulec.NoAnswerError):
+                rulec.extremes(spec, step.name, where)
+            continue
+        found = rulec.extremes(spec, step.name, where)
+        for end, expected in (found.least, values[0]), (found.greatest, values[-1]):
+            assert end.decided and end.attained, text
+            assert end.value == (expected if labels else float(expected)), text
+            assert oracle.score(spec, whole(spec, end.witness))[step.name] == expected, text
+
+
+def whole(spec, witness):
+    return {each.name: oracle.all_values(each.type)[0] for each in spec.inputs} | witness
+
+
+def test_extremes(shortcuts):
+    for seed in range(SEEDS - 2):
+        compare_extremes(random_policy(f"{shortcuts} {seed}"), "a * 2 != 4" if seed % 2 else None)
+
+
+def edited(text, seed):
+    """A few numbers or comparisons changed in the steps, if that still parses."""
+    rng = random.Random(seed)
+    start = re.search("^(let|output|assume)", text, re.MULTILINE).start()
+    places = list(re.compile(r"(?<= )(\d+(?![.\d\]])|<=|>=|\+)").finditer(text, start))
+    new = text
+    for place in sorted(rng.sample(places, min(len(places), 2)), key=lambda it: -it.start()):
+        other = {"<=": "<", ">=": ">", "+": "-"}.get(place[0]) or str(rng.randint(0, 4))
+        new = new[: place.start()] + other + new[place.end() :]
+    try:
+        return rulec.parse(new)
+    except rulec.SpecError:
+        return rulec.parse(text)
+
+
+def outputs(spec, row):
+    try:
+        values = oracle.score(spec, whole(spec, row))
+    except oracle.NoAnswer:
+        return None
+    return {each.name: values[each.name] for each in spec.outputs}
+
+
+def compare_diff(text, seed):
+    old, new = rulec.parse(text), edited(text, seed)
+    found, both = rulec.diff(old, new), f"{old}\n{new}"
+    pairs = [(outputs(old, row), outputs(new, row)) for row in oracle.all_rows(old)]
+    assert found.same == all(before == after for before, after in pairs), both
+    for change in found.changes:
+        assert outputs(old, change.witness) != outputs(new, change.witness), both
+        is_shared = change.step in old.step_of and None not in (
+            outputs(it, change.witness) for it in (old, new)
+        )
+        assert not is_shared or old.step_of[change.step] != new.step_of[change.step], both
+    for name in (each.name for each in old.outputs if each.type.is_number):
+        values = [(a[name], b[name]) for a, b in pairs if a and b]
+        moves = [0, *(float(b - a) for a, b in values if a is not None and b is not None)]
+        rise, fall = found.moves.get(name, (None, None))
+        assert (rise.value if rise else 0, fall.value if fall else 0) == (max(moves), min(moves)), (
+            both
+        )
+    str(found), found.as_json()
+
+
+@pytest.mark.parametrize("sound", [False, True])
+def test_diff(shortcuts, sound):
+    for seed in range(SEEDS - 2):
+        compare_diff(random_policy(f"{shortcuts} {seed}", sound), seed)

@@ -11,16 +11,17 @@ from rulec.geometry.cells import Cells, contains, meet, members, minus
 from rulec.geometry.describing import describe_cells
 from rulec.geometry.paths import Block
 from rulec.geometry.regions import EVERYWHERE, Region, covering_boxes, outside
-from rulec.geometry.steps.exact import exact, show_exact
 from rulec.spec.computed import Computed
+from rulec.spec.conditions import Compare
 from rulec.spec.findings import Mark
 from rulec.spec.printer import show_name, show_value
-from rulec.spec.types import Kind
+from rulec.spec.types import Kind, Value
 from rulec.support.prose import listed
 from rulec.verifier.check.dead import deletion, lines_of
 from rulec.verifier.check.inquiry import MARKS_SHOWN, brief, span_of
 from rulec.verifier.check.policy.inquiry import PolicyInquiry
 from rulec.verifier.check.policy.limits import limit_of
+from rulec.verifier.steps.methods.method import allowance
 from rulec.verifier.steps.terms.terms import Term
 
 _MOST_TRIED = 8
@@ -30,6 +31,7 @@ _STEPS = 3_000_000  # for the wording of what is already proved
 class _Reason(NamedTuple):
     words: str
     marks: tuple[Mark, ...] = ()
+    short_of: Value | None = None  # the least value that is asked for, if all fall below it
 
 
 def report_no_assumed_input(inquiry: PolicyInquiry) -> None:
@@ -53,6 +55,8 @@ def report_unattained(inquiry: PolicyInquiry, block: Block, position: int) -> bo
     if not inquiry.is_live(region):
         reasons = _reasons(inquiry, region, own)
         cause = " and ".join(each.words for each in reasons) or "no input meets all of its tests"
+        if len(reasons) == 1 and _is_written(inquiry, node, reasons[0].short_of):
+            cause += f", and never reaches {show_value(reasons[0].short_of)}"
         message = brief(f"this branch never applies: {cause}", "this branch never applies")
         inquiry.add(
             "empty",
@@ -89,9 +93,14 @@ def report_unattained(inquiry: PolicyInquiry, block: Block, position: int) -> bo
     return True
 
 
+def _is_written(inquiry: PolicyInquiry, node: int, value: Value | None) -> bool:
+    condition = inquiry.spec.nodes[node].condition
+    return isinstance(condition, Compare) and condition.value == value
+
+
 def _reasons(inquiry: PolicyInquiry, region: Region, own: Region) -> list[_Reason]:
     """One for each side of an `or`; none if some side has no simple reason."""
-    with inquiry.prover.allowance(_STEPS):
+    with allowance(inquiry.search, _STEPS):
         boxes = covering_boxes(region)
         if len(boxes) <= MARKS_SHOWN:
             sides = [Region(box, region.holes if len(boxes) == 1 else ()) for box in boxes]
@@ -158,9 +167,7 @@ def _never(inquiry: PolicyInquiry, number: int, cells: Cells, where: Term) -> _R
         return _Reason(f"no input has {inquiry.show(describe_cells(axis, cells))}")
     words = f"{name} is {' or '.join(limits)}"
     low, _, is_closed, _ = axis.interval(present[0], present[1])
-    if [way for way, _ in sides] == [1] and is_closed and "below" not in words:
-        words += f", and never reaches {show_exact(exact(low))}"
-    return _Reason(words)
+    return _Reason(words, short_of=low if is_closed and [way for way, _ in sides] == [1] else None)
 
 
 def _sources(inquiry: PolicyInquiry, name: str, labels: Sequence[object]) -> Iterator[Mark]:

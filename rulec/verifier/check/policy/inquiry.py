@@ -18,7 +18,7 @@ from rulec.verifier.steps.answers import wire
 from rulec.verifier.steps.prover import Prover
 from rulec.verifier.steps.terms.points import Point
 from rulec.verifier.steps.terms.terms import Term
-from rulec.verifier.steps.witnesses import step_values, tidied
+from rulec.verifier.steps.witnesses import TOO_LARGE_TO_SHOW, step_values, tidied
 
 
 class BlockInquiry(Inquiry):
@@ -118,4 +118,4 @@ class PolicyInquiry(BlockInquiry):
 def confirm(is_so: object) -> None:
     """No witness is shown that the scorer disagrees with, as it may on numbers beyond float64."""
     if not is_so:
-        raise OutOfReachError("the numbers grow too large to compute")
+        raise OutOfReachError(TOO_LARGE_TO_SHOW)

@@ -8,7 +8,8 @@ from rulec.geometry.paths import Block
 from rulec.geometry.regions import Region
 from rulec.geometry.steps.plan import Stage
 from rulec.spec.findings import Mark
-from rulec.spec.model import ROOT
+from rulec.spec.model import ROOT, Claim
+from rulec.support.errors import UndecidedError
 from rulec.verifier.check.dead import report_dead
 from rulec.verifier.check.gaps import report_gaps
 from rulec.verifier.check.inquiry import span_of
@@ -63,9 +64,21 @@ class PolicyWalk(BlockWalk):
             if inquiry.given is not wiring.assumed:
                 has_value |= {each.name: inquiry.given for each in stage.step.variables}
         for claim in policy.claims:
-            self.at = Mark(span_of(claim), "while proving this claim")
-            if check_claim(inquiry, claim):
-                self.proved.append(claim)
+            self._claim(claim, is_last=claim is policy.claims[-1])
+
+    def _claim(self, claim: Claim, is_last: bool) -> None:
+        """A claim that is too hard leaves a little of the work for those after it."""
+        search = self.inquiry.search
+        limit, left = search.max_steps, search.max_steps - search.steps
+        self.at = Mark(span_of(claim), "while proving this claim")
+        search.max_steps -= 0 if is_last else left // 5
+        try:
+            self.proved += [claim] * check_claim(self.inquiry, claim)
+        except UndecidedError as error:
+            search.max_steps = limit
+            search.spend(0)  # raises again if nothing is left
+            self.give_up(error, "this claim is neither proved nor refuted")
+        search.max_steps = limit
 
     def _step(self, stage: Stage, hazards: Hazards) -> None:
         inquiry = self.inquiry

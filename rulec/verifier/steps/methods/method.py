@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
+from rulec.geometry.search import Search
+from rulec.support.errors import UndecidedError
 from rulec.verifier.steps.terms.terms import Row, Term
 
 
@@ -33,3 +36,16 @@ class Method:
         The witness is the first row, with the higher value of the variable under its twin.
         """
         return None
+
+
+@contextmanager
+def allowance(search: Search, steps: int) -> Iterator[None]:
+    """For work that is welcome but not needed: it is dropped once it has had this much."""
+    limit = search.max_steps
+    search.max_steps = min(limit, search.steps + steps)
+    try:
+        yield
+    except UndecidedError:
+        pass
+    finally:
+        search.max_steps = limit

@@ -2,6 +2,8 @@
 
 Its "no" is final. Its "yes" is about rationals, and knows of `exp` only that it never falls. So
 each model is tried as a row of real data, and if it fails, Z3 is told why and asked again.
+
+It is asked first with nothing required to be whole. That is far easier, and mostly enough.
 """
 
 from __future__ import annotations
@@ -9,17 +11,18 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
-from functools import cached_property
-from itertools import combinations
+from functools import cached_property, partial
+from itertools import combinations, count
 from typing import Any
 
 from rulec.geometry.search import Search
 from rulec.support.errors import OutOfReachError
-from rulec.verifier.steps.methods.method import NEVER, Answer, Method
+from rulec.verifier.steps.methods.method import NEVER, Answer, Method, allowance
 from rulec.verifier.steps.methods.value_sets import ValueSet, ValueSets
 from rulec.verifier.steps.terms.bounds import slopes_of
+from rulec.verifier.steps.terms.circuit import Circuit
 from rulec.verifier.steps.terms.points import Point
-from rulec.verifier.steps.terms.smtlib import Script, every, number, runs_of, some
+from rulec.verifier.steps.terms.smtlib import Script, every, loosened, number, runs_of, some, within
 from rulec.verifier.steps.terms.terms import (
     ABOVE,
     BELOW,
@@ -29,16 +32,17 @@ from rulec.verifier.steps.terms.terms import (
     admits,
     compute,
     plain,
+    round_to,
 )
 
-_STEPS_A_UNIT = 2  # of Z3's own count of its work, which is the same on every machine
-_STEPS_A_CALL, _STEPS_A_LINE = 8_000, 40
+_STEPS_A_CALL, _STEPS_RELAXED = 8_000, 2_000_000
+_STEPS_AT_FIRST, _ATTEMPTS = 400_000, 3
 _MOST_RUNS = 600
 
 
 class Solver(Method):
-    def __init__(self, search: Search, value_sets: ValueSets | None) -> None:
-        self.search, self._value_sets = search, value_sets
+    def __init__(self, circuit: Circuit, search: Search, value_sets: ValueSets | None) -> None:
+        self.circuit, self.search, self._value_sets = circuit, search, value_sets
         self._units = 0
 
     @cached_property
@@ -48,64 +52,95 @@ class Solver(Method):
         return z3.Context()
 
     def find(self, condition: Term) -> Answer:
-        import z3
-
         sets = self._value_sets
         modules = sets.known_modules(condition, _is_handy) if sets else {}
-        script = Script([condition], {term: found.values for term, found in modules.items()})
-        self.search.spend(_STEPS_A_LINE * len(script.lines))
-        # The default solver picks its tactics by the clock, so its answers could vary.
-        solver = z3.SimpleSolver(ctx=self._context)
-        solver.from_string("\n".join(script.lines))
-        for fact in script.text[condition], *_in_order(script):
-            solver.from_string(f"(assert {fact})")
+        given = {term: found.values for term, found in modules.items()}
+        with allowance(self.search, _STEPS_RELAXED):
+            relaxed = Script([condition], given, is_relaxed=True)
+            solver = self._solver(relaxed, condition)
+            if (model := self._model(solver, relaxed)) is None:
+                return NEVER
+            if answer := self._as_data(solver, relaxed, model, condition):
+                return answer
+        script = Script([condition], given)
+        solver = self._solver(script, condition)
         while (model := self._model(solver, script)) is not None:
-            for known in self._as_data(solver, script, model):
-                if Point(known)[condition]:
-                    row = sets.row(known.items()) if sets else known
-                    return Answer(lambda: row)  # noqa: B023
+            if answer := self._as_data(solver, script, model, condition):
+                return answer
             facts = [*_off_floats(script, model), *_on_curves(script, model)]
             solver.from_string(f"(assert {every(facts)})")
         return NEVER
 
     def _as_data(
-        self, solver: Any, script: Script, model: dict[Term, Number]
-    ) -> Iterator[dict[Term, Number]]:
-        """The model's nearest row; then again, with one more variable held to a short decimal."""
+        self, solver: Any, script: Script, model: dict[Term, Number], condition: Term
+    ) -> Answer | None:
+        """Try the model's nearest row; then again, with one more variable held to such a value."""
         solver.push()
-        for _ in script.unknowns:
+        for _ in range(len(script.unknowns) + 1):
             off = _off_data(script, model)
-            row = {each: model[each] for each in script.unknowns} | off
-            if all(admits(each, row[each]) for each in off):
-                yield row
+            known = {each: model[each] for each in script.unknowns} | off
+            is_data = all(each.arguments or admits(each, known[each]) for each in off)
+            if is_data and Point(known)[condition]:
+                row = self._value_sets.row(known.items()) if self._value_sets else known
+                return Answer(partial(dict, row))
             if not off:
                 break
-            variable = next(iter(off))
-            short = variable.data.held(Fraction(f"{float(off[variable]):.6g}"))
-            solver.from_string(f"(assert (= {script.text[variable]} {number(short)}))")
+            term, near = next(iter(off.items()))
+            short = near if term.grid else term.data.held(Fraction(f"{float(near):.6g}"))
+            solver.from_string(f"(assert (= {script.text[term]} {number(short)}))")
             if not (model := self._model(solver, script) or {}):
                 break
         solver.pop()
+        return None
 
-    def _model(self, solver: Any, script: Script) -> dict[Term, Number] | None:
-        """The values of the unknowns, and of the opaque terms and their arguments."""
+    def _solver(self, script: Script, condition: Term) -> Any:
         import z3
 
+        facts = [script.text[condition], *_in_order(script), *self._hints(script)]
+        text = "\n".join([*script.lines, *(f"(assert {fact})" for fact in facts)])
+        self.search.spend(len(text))
+        # The default solver picks its tactics by the clock, so its answers could vary.
+        solver = z3.SimpleSolver(ctx=self._context)
+        solver.from_string(text)
+        return solver
+
+    def _hints(self, script: Script) -> Iterator[str]:
+        """Bounds that are known already, and that Z3 would only learn one case at a time."""
+        text = script.text
+        for term in text:
+            if term.op in (Op.PRODUCT, Op.QUOTIENT):
+                yield within(text[term], *loosened(term.low, term.high))
+        for (left, right), ends in self.circuit.spreads.known.items():
+            if left in text and right in text:
+                yield within(f"(- {text[left]} {text[right]})", *loosened(*ends))
+
+    def _check(self, solver: Any) -> str:
+        """Z3 is quick or not as luck has it, so it starts afresh now and then, for ever longer."""
         search = self.search
-        search.spend(_STEPS_A_CALL)
-        left = min((search.max_steps - search.steps) / _STEPS_A_UNIT, 2**31)
-        solver.set(rlimit=int(left) + 1, ctrl_c=False)
-        with ThreadPoolExecutor(1) as pool:  # Python hears Ctrl-C only outside a call to Z3
-            try:
-                verdict = pool.submit(solver.check).result()
-            except KeyboardInterrupt:
-                self._context.interrupt()
-                raise
-        before, self._units = self._units, solver.statistics().get_key_value("rlimit count")
-        search.spend(_STEPS_A_UNIT * (self._units - before))
-        if verdict == z3.unsat:
+        for attempt in count():
+            search.spend(_STEPS_A_CALL)
+            most = int(min(search.max_steps - search.steps, _STEPS_AT_FIRST * 3**attempt, 2**31))
+            solver.set(rlimit=most + 1, random_seed=attempt, ctrl_c=False)
+            with ThreadPoolExecutor(1) as pool:  # Python hears Ctrl-C only outside a call to Z3
+                try:
+                    verdict = str(pool.submit(solver.check).result())
+                except KeyboardInterrupt:
+                    self._context.interrupt()
+                    raise
+            # Z3's own count of its work is the same on every machine, so each unit is a step.
+            before, self._units = self._units, solver.statistics().get_key_value("rlimit count")
+            search.spend(used := (self._units - before) % 2**32)
+            if verdict != "unknown" or (used < most and attempt >= _ATTEMPTS):
+                break
+        return verdict
+
+    def _model(self, solver: Any, script: Script) -> dict[Term, Number] | None:
+        """The values of the unknowns and of the opaque terms."""
+        import z3
+
+        if (verdict := self._check(solver)) == "unsat":
             return None
-        if verdict != z3.sat:
+        if verdict != "sat":
             raise OutOfReachError("the solver cannot decide the arithmetic")
         model, values = solver.model(), {}
         for term in *script.unknowns, *script.opaque:
@@ -124,9 +159,15 @@ def _is_handy(term: Term, found: ValueSet) -> bool:
 
 
 def _off_data(script: Script, model: Mapping[Term, Number]) -> dict[Term, Number]:
-    """The variables whose values no data can hold, each with the nearest that it can."""
-    floats = (each for each in script.unknowns if each.op is Op.VARIABLE and each.data.held)
-    return {each: near for each in floats if (near := each.data.held(model[each])) != model[each]}
+    """The unknowns whose values no data can give, each with the nearest that it can."""
+    nearest = {
+        each: round_to(model[each], each.grid, "nearest")
+        if each.grid
+        else each.data.held(model[each])
+        for each in script.unknowns
+        if each.grid or (each.op is Op.VARIABLE and each.data.held)
+    }
+    return {each: near for each, near in nearest.items() if near != model[each]}
 
 
 def _off_floats(script: Script, model: Mapping[Term, Number]) -> Iterator[str]:
@@ -147,7 +188,11 @@ def _on_curves(script: Script, model: Mapping[Term, Number]) -> Iterator[str]:
         arguments = [point[each] for each in term.arguments]
         true, text = compute(term.op, term.data, arguments), script.text[term]
         if true != model[term]:
-            yield from _compared(script, term, [*map(number, arguments)], number(true))
+            low, high = loosened(true, true)
+            ends = (true, true) if low <= model[term] <= high else (low, high)
+            yield from _compared(
+                script, term, [*map(number, arguments)], *(number(Fraction(it)) for it in ends)
+            )
             if term.op is Op.CURVE:
                 for side, sign in (BELOW, ">="), (ABOVE, ">"):
                     past = script.past(term, (model[term], side))
@@ -159,12 +204,14 @@ def _in_order(script: Script) -> Iterator[str]:
     for one, other in combinations(script.opaque, 2):
         if (one.op, one.data, slopes_of(one)) == (other.op, other.data, slopes_of(other)):
             arguments = [script.text[each] for each in other.arguments]
-            yield from _compared(script, one, arguments, script.text[other])
+            yield from _compared(script, one, arguments, script.text[other], script.text[other])
 
 
-def _compared(script: Script, term: Term, arguments: Sequence[str], value: str) -> Iterator[str]:
-    """What follows for a term, given that it has this value at these arguments."""
-    for signs in ("=", "<=", ">="), ("=", ">=", "<="):
+def _compared(
+    script: Script, term: Term, arguments: Sequence[str], low: str, high: str
+) -> Iterator[str]:
+    """What follows for a term, given that it lies between these ends at these arguments."""
+    for signs, value in (("=", "<=", ">="), high), (("=", ">=", "<="), low):
         sides = zip(slopes_of(term), term.arguments, arguments, strict=True)
         given = every(f"({signs[slope]} {script.text[own]} {it})" for slope, own, it in sides)
         yield f"(=> {given} ({signs[1]} {script.text[term]} {value}))"

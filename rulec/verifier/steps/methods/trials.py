@@ -36,7 +36,7 @@ _RANDOM_ROWS, _FOUND_ROWS = 24, 8  # so that a question costs the same however m
 _MOVES = 12  # the values that a variable is given in one round of a climb
 _ROUNDS = 3
 _DEEPEST = 12  # how far into a condition its distance is measured
-_STEPS_A_TERM = 6
+_STEPS_A_TERM, _STEPS_A_SWEEP = 6, 150_000
 
 
 class Trials(Method):
@@ -61,6 +61,26 @@ class Trials(Method):
         for point in self.points:
             if self.paid(point, lambda it: it[condition]):
                 return Answer(partial(self.row, point, condition))
+        return None
+
+    def fall(self, value: Term, variable: Term, where: Term) -> Answer | None:
+        """Sweep the variable from low to high, on one row after another."""
+        enough = self.search.steps + _STEPS_A_SWEEP
+        for point in self.points:
+            highest: Point | None = None
+            moves = self._moves(variable)
+            ticks = (each + (variable.grid or 0) for each in moves)  # roundings show only up close
+            for each in sorted({*moves, *(it for it in ticks if it <= variable.high)}):
+                other = point.moved(variable, each)
+                if self.search.steps > enough:
+                    return None
+                if not self.paid(other, lambda it: it[where]):
+                    continue
+                level = self.paid(other, lambda it: it[value])
+                if highest and level < highest[value]:
+                    twin = {self.circuit.twin(variable): each, variable: highest[variable]}
+                    return Answer(partial(dict, {**self.row(highest, value, where), **twin}))
+                highest = other
         return None
 
     def row(self, point: Point, *terms: Term) -> Row:

@@ -24,6 +24,7 @@ from rulec.verifier.steps.terms.terms import (
     round_to,
 )
 
+Range = tuple[Bound, Bound]
 Bounds = tuple[Bound, Bound, Number | None]
 _MOST_BITS = 4_096  # past this, a chain of products would double its digits at each step
 _FLOAT_ERROR = Fraction(1, 10**12)
@@ -53,7 +54,7 @@ def bounds_of(op: Op, arguments: Sequence[Term], data: Any) -> Bounds:
         return _tamed(*_power(first, last), None)
     if op is Op.QUOTIENT:
         return _tamed(*_quotient(first, last), None)
-    low, high = _product((first.low, first.high), (last.low, last.high))
+    low, high = multiplied((first.low, first.high), (last.low, last.high))
     grid = None if first.grid is None or last.grid is None else first.grid * last.grid
     return _tamed(max(low, 0) if first is last else low, high, grid)
 
@@ -110,28 +111,27 @@ def _times(one: Bound, other: Bound) -> Bound:
     return one * other
 
 
-def _product(first: tuple[Bound, Bound], second: tuple[Bound, Bound]) -> tuple[Bound, Bound]:
+def multiplied(first: Range, second: Range) -> Range:
     corners = [_times(one, other) for one in first for other in second]
     return min(corners), max(corners)
 
 
+def added(ranges: Iterable[Range]) -> Range:
+    lows, highs = zip(*ranges, strict=True)
+    return -inf if -inf in lows else sum(lows), inf if inf in highs else sum(highs)
+
+
 def _sum(arguments: Sequence[Term], weights: Sequence[Number], constant: Number) -> Bounds:
-    lows: list[Bound] = [constant]
-    highs: list[Bound] = [constant]
+    ranges: list[Range] = [(constant, constant)]
     grids: list[Number | None] = [constant]
     for weight, each in zip(weights, arguments, strict=True):
-        low, high = (each.low, each.high) if weight > 0 else (each.high, each.low)
-        lows.append(low if weight == 1 else _times(weight, low))
-        highs.append(high if weight == 1 else _times(weight, high))
+        ends = each.low, each.high
+        ranges.append(ends if weight == 1 else multiplied(ends, (weight, weight)))
         grids.append(each.grid and weight * each.grid)
-    return (
-        -inf if -inf in lows else sum(lows),
-        inf if inf in highs else sum(highs),
-        common_grid(grids),
-    )
+    return *added(ranges), common_grid(grids)
 
 
-def _quotient(top: Term, bottom: Term) -> tuple[Bound, Bound]:
+def _quotient(top: Term, bottom: Term) -> Range:
     def inverse(end: Bound) -> Bound:
         return 0 if isinstance(end, float) else Fraction(1, end) if end else inf
 
@@ -140,11 +140,11 @@ def _quotient(top: Term, bottom: Term) -> tuple[Bound, Bound]:
         if high > 0:
             nearest = max(low, bottom.grid or 0)
             inverses = sign * inverse(high), sign * inverse(nearest)
-            ends += _product((top.low, top.high), inverses)
+            ends += multiplied((top.low, top.high), inverses)
     return min(ends), max(ends)
 
 
-def _power(base: Term, exponent: Term) -> tuple[Bound, Bound]:
+def _power(base: Term, exponent: Term) -> Range:
     """On positive bases a power is monotone in each argument, so its extremes are at corners."""
     if base.low <= 0 and exponent.low < 0:
         return 0 if base.low == 0 else -TOO_LARGE, TOO_LARGE

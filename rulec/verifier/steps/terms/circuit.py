@@ -17,6 +17,7 @@ from typing import Any
 from rulec.spec.conditions import Operator
 from rulec.spec.types import Rounding
 from rulec.verifier.steps.terms.bounds import bounds_of
+from rulec.verifier.steps.terms.spreads import Spreads
 from rulec.verifier.steps.terms.terms import (
     ABOVE,
     AT,
@@ -41,6 +42,7 @@ class Circuit:
     def __init__(self) -> None:
         self._made: dict[object, Term] = {}
         self._twins: dict[tuple[Term, int], Term] = {}
+        self.spreads = Spreads()
         self.variables: list[Term] = []
         # The values of steps, and of the terms of a sum: where a proof may be cut into lemmas.
         self.named: set[Term] = set()
@@ -106,7 +108,11 @@ class Circuit:
 
     def difference(self, left: Term, right: Term) -> Term:
         """`left - right`, without whatever both add up."""
-        return self.flat_sum([(left, 1), (right, -1)])
+        term = self.flat_sum([(left, 1), (right, -1)])
+        if term.op is Op.SUM:
+            low, high = self.spreads.of(left, right)
+            term.low, term.high = max(term.low, low), min(term.high, high)
+        return term
 
     def flat_sum(self, parts: Weighted) -> Term:
         """A sum with no sum among its arguments."""

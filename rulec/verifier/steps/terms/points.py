@@ -29,12 +29,10 @@ _SHALLOW = 60  # terms up to this height are safe to evaluate by recursion
 
 
 def usual(variable: Term) -> Number:
-    """The value of a variable that nothing speaks for: the nearest to zero."""
-    low, high = variable.low, variable.high
-    if isinstance(end := low if low > 0 else high if high < 0 else 0, int | Fraction) and admits(
-        variable, end
-    ):
-        return end
+    """The value of a variable that nothing speaks for."""
+    near = max(variable.low, min(variable.data.usual, variable.high))
+    if not isinstance(near, float) and admits(variable, near):
+        return near
     return next(iter(representatives(variable, [])), 0)
 
 

@@ -13,7 +13,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
 from functools import reduce
-from itertools import product
+from itertools import product, takewhile
 
 from rulec.verifier.steps.terms.bounds import is_never_zero
 from rulec.verifier.steps.terms.circuit import branches_of, weighted
@@ -22,15 +22,18 @@ from rulec.verifier.steps.terms.terms import (
     AT,
     BELOW,
     CONDITIONS,
+    Bound,
     Edge,
     Number,
     Op,
     Term,
     beneath,
     compute,
+    power,
+    round_to,
 )
 
-_FEW = 128
+_FEW, _MOST_BITS = 512, 256
 _LAST_FLOAT = 0x7FEFFFFFFFFFFFFF  # its bits
 
 
@@ -42,7 +45,10 @@ class Script:
         roots: Iterable[Term],
         given: Mapping[Term, Sequence[Number]] | None = None,
         name_of: Callable[[Term], str] = lambda term: f"t{term.number}",
+        is_relaxed: bool = False,
     ) -> None:
+        """If it is relaxed, nothing need be whole. That is easier, and keeps every true row."""
+        self._is_relaxed = is_relaxed
         self.lines: list[str] = []
         self.text: dict[Term, str] = {}  # what stands for each term
         self.unknowns: list[Term] = []  # the variables, and the given terms
@@ -51,7 +57,8 @@ class Script:
         self._given, self._name_of = given or {}, name_of
         self._few: dict[Term, Sequence[Number] | None] = {}
         terms = beneath(roots, lambda term: term not in self._given)
-        multiplies = any(term.op in (Op.PRODUCT, Op.QUOTIENT) for term in terms)
+        self.operations = {term.op for term in terms if term not in self._given}
+        multiplies = self.operations & {Op.PRODUCT, Op.QUOTIENT, Op.POWER, Op.CURVE}
         for term in terms:
             if multiplies:
                 self._few[term] = self._few_values(term)
@@ -64,9 +71,13 @@ class Script:
         elif term.op is Op.VARIABLE or term in self._given:
             self.unknowns.append(term)
             self._declare(term)
-        elif term.op in (Op.CURVE, Op.POWER):
+        elif term.op in (Op.CURVE, Op.POWER) and not self._few[term]:
             self.opaque.append(term)
             self._declare(term)
+        elif term.op is Op.ROUND and self._is_relaxed:
+            self.opaque.append(term)
+            self._declare(term)
+            self.lines.append(f"(assert {_near(term, name, self.text[term.arguments[0]])})")
         else:
             sort = "Bool" if term.op in CONDITIONS else "Real"
             self.lines.append(f"(define-fun {name} () {sort} {self._definition(term)})")
@@ -74,24 +85,16 @@ class Script:
     def _declare(self, term: Term) -> None:
         name, grid = self.text[term], term.grid
         runs = runs_of(self._given[term], grid) if term in self._given else [(term.low, term.high)]
-        if grid and any(low != high for low, high in runs):
+        if grid and not self._is_relaxed and any(low != high for low, high in runs):
             self.lines.append(f"(declare-const {name} Int)")
             self.text[term] = _scaled(grid, f"(to_real {name})")
         else:
             self.lines.append(f"(declare-const {name} Real)")
-        text, domain = self.text[term], term.data if term.op is Op.VARIABLE else None
-        above = ">" if domain and domain.low_open else ">="
-        below = "<" if domain and domain.high_open else "<="
-        stretches = (
-            every(
-                f"({sign} {text} {number(end)})"
-                for sign, end in zip((above, below), run, strict=True)
-                if not isinstance(end, float)
-            )
-            for run in runs
-        )
-        if (within := some(stretches)) != "true":
-            self.lines.append(f"(assert {within})")
+        if term in self.opaque[-1:]:
+            runs = [loosened(term.low, term.high)]
+        opened = (term.data.low_open, term.data.high_open) if term.op is Op.VARIABLE else ()
+        if (allowed := some(within(self.text[term], *run, *opened) for run in runs)) != "true":
+            self.lines.append(f"(assert {allowed})")
 
     def _few_values(self, term: Term) -> Sequence[Number] | None:
         """A short list that holds every value of the term, and perhaps others."""
@@ -104,7 +107,9 @@ class Script:
             if is_choice:
                 return sorted(set().union(*lists))
             if math.prod(map(len, lists)) <= _FEW:
-                return sorted({compute(term.op, term.data, each) for each in product(*lists)})
+                values = (compute(term.op, term.data, each) for each in product(*lists))
+                short = [*takewhile(is_short, values)]
+                return sorted(set(short)) if len(short) == math.prod(map(len, lists)) else None
         low, high, grid = term.low, term.high, term.grid
         if (
             not grid
@@ -139,13 +144,25 @@ class Script:
         if op is Op.MIN or op is Op.MAX:
             pick = f"(ite ({'<' if op is Op.MIN else '>'} a b) a b)"
             return reduce(lambda a, b: f"(let ((a {a}) (b {b})) {pick})", texts)
+        if op is Op.CURVE:
+            return self._by_cases(term.arguments[0], lambda it: number(term.data(it)))
+        if op is Op.POWER:
+            base, exponent = term.arguments
+            return self._by_cases(
+                base, lambda it: self._by_cases(exponent, lambda to: number(power(it, to)))
+            )
         if op is Op.ROUND:
             return _rounded(term, texts[0])
         if op is Op.CHOICE:
             cases = [f"(ite {self.text[a]} {self.text[b]} " for a, b in branches_of(term.arguments)]
             return "".join(cases) + texts[-1] + ")" * len(cases)
         if op is Op.TEST:
-            past = [self.past(term.arguments[0], edge) for edge in term.data]
+            (tested,) = term.arguments
+            past = [self.past(tested, edge) for edge in term.data]
+            if self._is_relaxed and tested.grid:  # still, nothing lies just below an edge
+                for text, (value, _) in zip(past, term.data, strict=True):
+                    near = self.past(tested, (value - tested.grid, ABOVE))
+                    self.lines.append(f"(assert (=> {near} {text}))")
             bands = zip(past[::2], [*(f"(not {it})" for it in past[1::2]), "true"], strict=False)
             return some(every(it for it in band if it != "true") for band in bands)
         return f"(not {texts[0]})" if op is Op.NOT else (every if op is Op.ALL else some)(texts)
@@ -178,6 +195,29 @@ def number(value: Number) -> str:
     top, bottom = abs(value.numerator), value.denominator
     size = f"{top}.0" if bottom == 1 else f"(/ {top}.0 {bottom}.0)"
     return size if value >= 0 else f"(- {size})"
+
+
+def is_short(value: Number) -> bool:
+    """A solver slows down on long numbers, and its count of its work does not show it."""
+    return value.denominator.bit_length() <= _MOST_BITS
+
+
+def loosened(low: Bound, high: Bound) -> tuple[Bound, Bound]:
+    """Short bounds around these."""
+    unit = Fraction(1, 10**30)
+    return (
+        low if isinstance(low, float) or is_short(low) else round_to(low, unit, "down"),
+        high if isinstance(high, float) or is_short(high) else round_to(high, unit, "up"),
+    )
+
+
+def within(
+    text: str, low: Bound, high: Bound, low_open: bool = False, high_open: bool = False
+) -> str:
+    ends = (">" if low_open else ">=", low), ("<" if high_open else "<=", high)
+    return every(
+        f"({sign} {text} {number(end)})" for sign, end in ends if not isinstance(end, float)
+    )
 
 
 def every(parts: Iterable[str]) -> str:
@@ -216,6 +256,15 @@ def _rounded(term: Term, text: str) -> str:
     if term.arguments[0].low >= 0:
         return floor(1, half=True)
     return f"(ite (>= {text} 0.0) {floor(1, half=True)} {floor(-1, half=True)})"
+
+
+def _near(term: Term, rounded: str, raw: str) -> str:
+    unit, way = term.data
+    error, size = f"(- {rounded} {raw})", number(unit)
+    if way == "nearest":
+        return f"(<= (- {size}) (* 2.0 {error}) {size})"
+    error = error if way == "up" else f"(- {error})"
+    return f"(and (<= 0.0 {error}) (< {error} {size}))"
 
 
 def _before_rounding(term: Term, edge: Edge) -> Edge:

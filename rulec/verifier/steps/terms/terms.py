@@ -62,6 +62,7 @@ class Domain:
     # The nearest number that data can hold, if not every number on the grid will do.
     held: Callable[[Number], Number] | None = None
     cuts: Sequence[Number] = ()  # where the spec tests it, in order
+    usual: Number = 0
 
 
 @dataclass(slots=True, eq=False, repr=False)
