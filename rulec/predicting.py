@@ -7,6 +7,7 @@ from typing import Any, Unpack
 from rulec.data.options import ReadKeywords, read_options
 from rulec.scoring.scorer import Scorer, scorer_of, warn_if_stale
 from rulec.spec.model import Decision, Spec, decision_of
+from rulec.support.fork_lock import holding_off_forks
 
 
 def is_spark(data: object) -> bool:
@@ -19,6 +20,7 @@ def _scorer(spec: Decision) -> Scorer:
     return scorer
 
 
+@holding_off_forks
 def predict(spec: Spec, data: Any, *, partial: bool = False, **read: Unpack[ReadKeywords]) -> Any:
     """Each row's outcome as an array; for several outputs, a dict of arrays.
 
@@ -34,12 +36,15 @@ def predict(spec: Spec, data: Any, *, partial: bool = False, **read: Unpack[Read
         return spark.predict(spec, data, partial=partial, **read)
     values, options = scorer.outcomes.values, read_options(read)
     if len(values) == 1 and not partial:
-        return scorer.look_up(values[spec.outputs[0].name], data, options)
-    leaves = scorer.place(scorer.read(data, options), partial).require()
+        return scorer.look_up(values[spec.outputs[0].name], data, options, report=True)
+    placement = scorer.place(scorer.read(data, options), partial)
+    leaves = placement.require()
+    scorer.fallen(placement).report(len(leaves))
     found = {name: by_leaf.take(leaves) for name, by_leaf in values.items()}
     return found if len(found) > 1 else found.popitem()[1]
 
 
+@holding_off_forks
 def predict_proba(
     spec: Spec, data: Any, *, output: str | None = None, **read: Unpack[ReadKeywords]
 ) -> Any:
@@ -50,9 +55,10 @@ def predict_proba(
         from rulec import spark
 
         return spark.predict(spec, data, proba=True, output=output, **read)
-    return scorer.look_up(scorer.outcomes.shares(output), data, read_options(read))
+    return scorer.look_up(scorer.outcomes.shares(output), data, read_options(read), report=True)
 
 
+@holding_off_forks
 def assign(spec: Spec, data: Any, **read: Unpack[ReadKeywords]) -> Any:
     """The name of each row's leaf."""
     spec = decision_of(spec)

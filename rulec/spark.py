@@ -17,13 +17,14 @@ import numpy as np
 from pyspark.sql import functions as sql
 
 from rulec.data.convert.cells import Array
-from rulec.data.options import DEFAULT_OPTIONS, ReadKeywords
+from rulec.data.options import DEFAULT_OPTIONS, ReadKeywords, ReadOptions
 from rulec.data.sources.headers import Header, with_added
 from rulec.formats.exporting import require_partition
 from rulec.formats.read.assembling import exact_float
 from rulec.formats.sql.dialects import DIALECTS
 from rulec.formats.sql.writing import Sql
 from rulec.formats.write.answers import LEAF, Answer, answers, leaf_names, shares
+from rulec.formats.write.targets import reading_options
 from rulec.geometry.lowering import lower
 from rulec.scoring.totals import ClassTotals, NumberTotals
 from rulec.spec.model import Decision
@@ -56,12 +57,13 @@ def predict(
 
     Like all of Spark it is lazy: a row without an answer fails the action that meets it.
     """
-    if others := [*read, *["partial"] * partial]:
+    if others := [*read.keys() - {"missing", "labels"}, *["partial"] * partial]:
         raise OptionError(f"the option {min(others)} does not apply to a Spark DataFrame")
     added = [*answers(spec), *(shares(spec, output) if proba else ()), leaf_names(spec)]
     names = with_added(frame.columns, [each.name for each in added])[len(frame.columns) :]
     columns = [_looked_up(each).alias(name) for each, name in zip(added, names, strict=True)]
-    position, reason = _placement(spec, frame)
+    options = reading_options(read.get("missing"), read.get("labels"))
+    position, reason = _placement(spec, frame, options)
     refusal = sql.raise_error(sql.concat(sql.lit("rulec has no answer for a row: "), reason))
     placed = frame.select("*", sql.coalesce(position, refusal).alias(_POSITION))
     return placed.select("*", *columns).drop(_POSITION)
@@ -187,7 +189,9 @@ def _column_type(type: Type) -> str:
     return others.get(type.kind, "double" if type.is_number else "string")
 
 
-def _placement(spec: Decision, frame: Any) -> tuple[Any, Any]:
+def _placement(
+    spec: Decision, frame: Any, options: ReadOptions = DEFAULT_OPTIONS
+) -> tuple[Any, Any]:
     """Columns for the position of a row's leaf, and for why it has none; one of them is null."""
     program = lower(spec)
     require_partition(program)
@@ -198,9 +202,10 @@ def _placement(spec: Decision, frame: Any) -> tuple[Any, Any]:
         "spark",
         {name: stored for name, (_, stored) in sources.items() if stored},
         {name: expression for name, (expression, _) in sources.items()},
+        options,
     )
     positions = {node: Decimal(at) for at, node in enumerate(spec.leaves)}
-    position = target.answer(Answer(LEAF, Type(Kind.INTEGER), positions))
+    position = target.answer(program, Answer(LEAF, Type(Kind.INTEGER), positions))
     return sql.expr(position), sql.expr(target.reason())
 
 

@@ -29,6 +29,11 @@ def exact(value):
 
 def snapped(type, value):
     if value is not None and type.rounding:
+        if value.is_finite() and abs(value) < 10**6:  # float noise is not off the grid
+            nearest = round(value, type.places)
+            steps = abs(nearest).scaleb(type.places)
+            noise = Decimal(f"{5e-10 + float(steps) / 2**46:.0e}").scaleb(-type.places)
+            value = nearest if abs(value - nearest) <= noise else value
         return value.quantize(Decimal(1).scaleb(-type.places), ROUNDINGS[type.rounding])
     if value is not None and type.kind is Kind.FLOAT32:
         return exact(np.float32(float(value)))

@@ -130,7 +130,7 @@ class _Fit:
         if type.is_label:  # a class that the spec never heard of is an error of the spec's
             source, name = column_source(table, target, DEFAULT_OUTPUT, "target")
             known = [str(each) for each in self.outcomes.classes(self.output.name)]
-            type = Type(Kind.LABELS, labels=source.column(name, Type(Kind.CATEGORY), known).labels)
+            type = Type(Kind.LABELS, labels=source.column(name, Type(Kind.LABELS), known).labels)
         response = read_response(table, target, options, type)
         leaves = leaves_of(self.spec, table, response, skip_refused)
         if skip_refused and (refused := leaves[response.rows] < 0).any():

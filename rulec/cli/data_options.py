@@ -25,6 +25,7 @@ _OPTIONS = {
     "decimal": (".|,", "The decimal mark; it settles 1,234."),
     "date_order": ("dmy|mdy", "Day or month first; it settles 03/04/2025."),
     "missing": ("A,B", "What stands for a blank, in place of NA and the like."),
+    "labels": ("exact|loose", "In a category, whether North is a label of its own, or north."),
     "encoding": ("NAME", "The text encoding, if not UTF-8 or UTF-16."),
     "duplicates": ("first|last", "Which to use of two columns with one name."),
     "as_labels": ("A,B", "Columns to learn as labels, though they look like numbers or dates."),

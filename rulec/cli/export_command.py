@@ -1,7 +1,7 @@
 """`rulec export`."""
 
 import sys
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -38,6 +38,14 @@ def command(
             "* is all. A column of labels may be exact.",
         ),
     ] = None,
+    missing: Annotated[
+        str | None,
+        typer.Option(metavar="A,B", help="For sql and python: the labels that are blanks."),
+    ] = None,
+    labels: Annotated[
+        Literal["exact", "loose"] | None,
+        typer.Option(help="For sql and python: whether North is a label of its own, or north."),
+    ] = None,
     refused: Annotated[
         bool, typer.Option("--refused", help="For cases: add rows that must get no answer.")
     ] = False,
@@ -62,6 +70,8 @@ def command(
         output=output,
         dialect=dialect,
         reason=reason,
+        missing=missing,
+        labels=labels,
         refused=refused,
         columns=dict(each.rsplit("=", 1) for each in column) if column else None,
     )

@@ -166,7 +166,7 @@ def _refuse_totals(table: Table, column: Column) -> None:
 
 def _labels(table: Table, name: str, cells: Cells) -> Column:
     """Labels in natural order, or in the order of an ordered categorical."""
-    column = table.column(name, Type(Kind.CATEGORY))
+    column = table.column(name, Type(Kind.LABELS))
     ordered = isinstance(cells, Coded) and cells.ordered
     used = np.bincount(column.values + 1, minlength=len(column.labels) + 1)[1:]
     seen = [label for label, rows in zip(column.labels, used, strict=True) if rows or ordered]

@@ -21,6 +21,7 @@ class ReadKeywords(TypedDict, total=False):
     decimal: Literal[".", ","] | None
     date_order: Literal["dmy", "mdy"] | None
     missing: str | Sequence[str] | None
+    labels: Literal["exact", "loose"] | None
     header_row: int | None
     encoding: str | None
     duplicates: Literal["first", "last"] | None
@@ -40,6 +41,7 @@ class ReadOptions:
     encoding: str | None = None
     duplicates: str | None = None
     as_labels: tuple[str, ...] = ()
+    labels: str | None = None  # whether a near miss of a label is that label
     quotes: str | None = None
 
 
@@ -50,6 +52,7 @@ _CHOICES = {
     "duplicates": ("first", "last"),
     "quotes": ("enclose", "text"),
 }
+_CHOICES["labels"] = ("exact", "loose")
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 _ITEM = re.compile(
     r"""\s*(?P<mark>["'])(?P<quoted>(?:(?!(?P=mark)).|(?P=mark){2})*+)(?P=mark)\s*,"""

@@ -88,7 +88,8 @@ class Table:
     def column(self, name: str, type: Type, labels: Sequence[str] = ()) -> Column:
         """Convert a column. `labels` are those that the spec names for a `category`."""
         try:
-            return convert(name, self.cells(name), type, labels, self.conventions(name))
+            is_guessed = self.guessed_encoding is not None
+            return convert(name, self.cells(name), type, labels, self.conventions(name), is_guessed)
         except AmbiguousRow as ambiguous:
             row, cause = ambiguous.args
             raise DataError(f"{self.describe(name, row)} {cause}") from None

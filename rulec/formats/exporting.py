@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import logging
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, Literal
 
 from rulec.formats.write.table import FORMATS, format_named
 from rulec.geometry.lowering import Program, lower
@@ -30,6 +30,8 @@ def export(
     dialect: str | None = None,
     reason: bool = False,
     columns: Mapping[str, str] | None = None,
+    missing: str | Sequence[str] | None = None,
+    labels: Literal["exact", "loose"] | None = None,
     refused: bool = False,
     workbook: bool = False,
 ) -> Any:
@@ -51,9 +53,11 @@ def export(
         workbook = True
     flags = {"reason": reason, "refused": refused, "workbook": workbook}
     options = given({"output": output, "dialect": dialect, "columns": columns})
+    options |= given({"missing": missing, "labels": labels})
     options |= {name: True for name, is_set in flags.items() if is_set}
     require_taken(format, options, taken)
-    require_partition(program, max_steps)
+    if FORMATS[format].needs_proof:
+        require_partition(program, max_steps)
     if spec.learned:
         from rulec.scoring.scorer import warn_if_stale
 
@@ -73,7 +77,8 @@ def require_partition(program: Program, max_steps: int | None = None) -> None:
     from rulec.verifier.check.checking import check
 
     spec = program.spec
-    if "partition" in spec.derived or _is_built_tree(spec):
+    is_built = not (spec.source or spec.assumptions or spec.claims)  # learned, or imported
+    if "partition" in spec.derived or (is_built and _ends_in_else(spec)):
         return
     findings = check(spec, max_steps=max_steps).findings
     errors = [each for each in findings if each.severity == "error"]
@@ -86,9 +91,9 @@ def require_partition(program: Program, max_steps: int | None = None) -> None:
     # Claims are proved last, so the branches are settled if the work ran out on one.
     claims = {claim.span.line for claim in spec.claims if claim.span}
     for each in errors:
-        if each.kind == "undecided" and each.line not in claims:
+        if each.kind == "undecided" and each.line not in claims and not _ends_in_else(spec):
             raise UndecidedError(f"{_placed(each)}; raise it with --max-steps")
-    if program.search(max_steps).find(program.assumed) is None:
+    if spec.assumptions and program.search(max_steps).find(program.assumed) is None:
         raise NoAnswerError("no input meets `assume`, so an export could answer none")
     if errors:
         logging.getLogger("rulec").warning(
@@ -97,10 +102,10 @@ def require_partition(program: Program, max_steps: int | None = None) -> None:
     spec.derived["partition"] = True
 
 
-def _is_built_tree(spec: Decision) -> bool:
-    """Whether this is a learned or imported tree whose shape alone leaves no gap or overlap."""
+def _ends_in_else(spec: Decision) -> bool:
+    """Whether every block is `if ... else`, so that its shape alone leaves no gap or overlap."""
     ends = ((block[0], block[-1]) for block in spec.blocks.values())
-    return not (spec.source or spec.assumptions or spec.claims) and all(
+    return all(
         (spec.nodes[first].keyword, spec.nodes[last].keyword) == (Keyword.IF, Keyword.ELSE)
         for first, last in ends
     )

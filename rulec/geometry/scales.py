@@ -22,6 +22,9 @@ from rulec.spec.types import Kind, Rounding, Type, Value
 Edge = TypeVar("Edge")
 End = tuple[Value, bool]  # a value, and whether it is included
 EPOCH = date(1970, 1, 1)
+# What arithmetic may leave behind in a float64, in steps of a grid: this much, and this share of
+# the value, up to a limit.
+NOISE, RELATIVE_NOISE, MOST_NOISE = 5e-10, 2.0**-46, 0.01
 
 
 class Scale(ABC, Generic[Edge]):
@@ -96,7 +99,8 @@ class Grid(Scale[int]):
 
     least, greatest = -(10**1000), 10**1000
 
-    def __init__(self, places: int, rounding: Rounding | None) -> None:
+    def __init__(self, places: int, rounding: Rounding | None, is_data: bool = True) -> None:
+        self.is_data = is_data
         self.places = places
         self.rounding = rounding
 
@@ -116,11 +120,19 @@ class Grid(Scale[int]):
 
     def cut(self, edge: int) -> Cut:
         if self.rounding == "down":
-            return Cut(self._value(edge), inclusive=False)
+            return Cut(self._past_noise(edge, -1), inclusive=False)
         if self.rounding == "up":
-            return Cut(self._value(edge - 1), inclusive=True)
+            return Cut(self._past_noise(edge - 1, 1), inclusive=True)
         # Halves go away from zero. Unrounded grids cut here too, out of reach of float noise.
         return Cut(Decimal(f"{10 * edge - 5}e-{self.places + 1}"), inclusive=edge <= 0)
+
+    def _past_noise(self, tick: int, way: int) -> Decimal:
+        """0.1 + 0.7 is 0.8 to an unrounded grid, so it must not be rounded down to 0.79."""
+        if not self.is_data or abs(tick) >= 2**52:
+            return self._value(tick)
+        digit, power = f"{min(abs(tick) * RELATIVE_NOISE + NOISE, MOST_NOISE):.0e}".split("e")
+        nudged = tick * 10 ** -int(power) + way * int(digit)
+        return Decimal(f"{nudged}e{int(power) - self.places}")
 
     def snap(self, value: Decimal) -> Decimal:
         if self.rounding is None:
@@ -196,4 +208,4 @@ def scale_of(type: Type, is_data: bool = True) -> Scale[Any]:
         return Reals() if is_data else Rationals()
     if type.kind is Kind.FLOAT32:
         return Singles()
-    return Days() if type.kind is Kind.DATE else Grid(type.places, type.rounding)
+    return Days() if type.kind is Kind.DATE else Grid(type.places, type.rounding, is_data)

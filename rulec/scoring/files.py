@@ -21,6 +21,7 @@ from rulec.data.sources.headers import with_added
 from rulec.data.sources.opening import open_source
 from rulec.data.table import FileTable
 from rulec.data.writing import output_format, write_table
+from rulec.scoring.rows.fallen import Fallen
 from rulec.scoring.rows.refusals import EXAMPLES, no_answer
 from rulec.scoring.scorer import Placement, scorer_of, warn_if_stale
 from rulec.spec.model import Decision, Spec, decision_of
@@ -68,6 +69,7 @@ class _Job:
         self.scorer = scorer_of(spec)
         self._format, self._keep_going, self._partial = format, keep_going, partial
         as_text = format in ("csv", "tsv")
+        self._proba = proba
         leaves = spec.leaves.values()
         # One row for each leaf.
         self._outputs = [
@@ -93,16 +95,19 @@ class _Job:
     def frames(self, source: Source) -> Generator[pl.DataFrame]:
         """The finished batches. Past a refusal that ends the job, rows are only counted."""
         small = source.file.is_small
-        shown, skipped = 0.0, 0
+        shown, skipped, fallen = 0.0, 0, Fallen()
         with progress("Scoring", 1.0) as advance, closing(_ahead(source.batches())) as batches:
             for batch in batches:
-                placement = self.scorer.place(FileTable(source, batch), self._partial, once=small)
+                placement = self.scorer.place(
+                    FileTable(source, batch), self._partial, small, self._proba
+                )
                 self._rows += len(batch)
                 if len(placement.refused):
                     self._refused += len(placement.refused)
                     if len(self._examples) < EXAMPLES:
                         self._examples += placement.examples()
                 skipped += batch.skipped
+                fallen = fallen.plus(self.scorer.fallen(placement))
                 given = source.as_written(batch, self._format)
                 finished = self._finished(given, placement)
                 yield finished if self._keep_going or not self._refused else finished.clear()
@@ -111,6 +116,7 @@ class _Job:
         source.mention_skipped(skipped)
         if not self._keep_going:
             self.require_answers()
+        fallen.report(self._rows)
 
     def _finished(self, given: pl.DataFrame, placement: Placement) -> pl.DataFrame:
         leaves = pl.Series(placement.leaves)

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from rulec.data.convert.cells import Array
-from rulec.spec.model import Decision
+from rulec.spec.model import Decision, Leaf
 from rulec.spec.types import Kind, Type, Value
 from rulec.support.errors import OptionError
 from rulec.support.prose import listed
@@ -28,10 +28,17 @@ def as_array(values: Sequence[Value | None], type: Type) -> Array:
     return np.array(values, np.bool_ if complete and type.kind is Kind.BOOLEAN else object)
 
 
+def _shares_of(leaf: Leaf) -> frozenset[tuple[Value, Decimal]]:
+    counts = leaf.stats.counts if leaf.stats else ()
+    total = sum(count for _, count in counts)
+    return frozenset((value, count / total) for value, count in counts if count)
+
+
 class Outcomes:
     def __init__(self, spec: Decision) -> None:
         self._spec = spec
         self._shares: dict[int, Array] = {}
+        self._kinds: dict[bool, Array] = {}
 
     @cached_property
     def names(self) -> Array:
@@ -44,6 +51,18 @@ class Outcomes:
             output.name: as_array([leaf.values[position] for leaf in leaves], output.type)
             for position, output in enumerate(self._spec.outputs)
         }
+
+    def kinds(self, with_shares: bool = False) -> Array:
+        """A number for each leaf, the same for those that give the same; then -1, for no leaf."""
+        if with_shares not in self._kinds:
+            numbers: dict[object, int] = {}
+            given = (
+                (leaf.values, _shares_of(leaf) if with_shares else None)
+                for leaf in self._spec.leaves.values()
+            )
+            kinds = [numbers.setdefault(each, len(numbers)) for each in given]
+            self._kinds[with_shares] = np.array([*kinds, -1])
+        return self._kinds[with_shares]
 
     def position(self, output: str | None = None) -> int:
         """Where an output stands among the spec's; it need not be named if it is the only one."""

@@ -11,18 +11,22 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rulec.data.convert.cells import Array, Mask
+from rulec.data.convert.columns import Column
 from rulec.data.options import DEFAULT_OPTIONS, ReadOptions
 from rulec.data.table import Table, read_table
 from rulec.geometry.lowering import lower
 from rulec.scoring.outcomes import Outcomes
+from rulec.scoring.rows.doubts import NO_DISPUTES, Disputes, disputes
+from rulec.scoring.rows.fallen import Fallen, count_fallen, passed_over
 from rulec.scoring.rows.inputs import Inputs
-from rulec.scoring.rows.refusals import EXAMPLES, UNSETTLED, no_answer
+from rulec.scoring.rows.refusals import DISPUTED, EXAMPLES, UNSETTLED, no_answer
 from rulec.scoring.rows.routing import settle
 from rulec.spec.model import Decision, once
 from rulec.spec.printer import is_stale
+from rulec.support.fork_lock import holding_off_forks
 
 if TYPE_CHECKING:
-    from rulec.scoring.compiled.walker import Walker
+    from rulec.scoring.compiled.walker import Walked, Walker
 
 _WORTH_COMPILING = 200_000  # rows, in a job that scores just one table
 
@@ -35,11 +39,21 @@ class Placement:
     leaves: Array  # each row's position in `spec.leaves`; negative if it has no answer
     refused: Array  # the rows that have none
     several: Mask | None = None  # under `partial`, rows that may be in other leaves just as well
+    disputes: Disputes = NO_DISPUTES  # the refused rows whose outcome hangs on a doubtful cell
 
     def reasons(self, rows: Array) -> list[str]:
         from rulec.scoring.rows.reasons import reasons
 
-        return reasons(self.inputs, np.asarray(rows), partial=self.several is not None)
+        rows = np.asarray(rows)
+        plain = rows[self.leaves[rows] != DISPUTED]
+        said = iter(reasons(self.inputs, plain, partial=self.several is not None))
+        disputed, axes, readings = self.disputes
+        return [
+            self.inputs.doubt(axes[at], row, readings[at])
+            if self.leaves[row] == DISPUTED
+            else next(said)
+            for row, at in zip(rows, disputed.searchsorted(rows), strict=True)
+        ]
 
     def examples(self) -> list[str]:
         rows, table = self.refused[:EXAMPLES], self.inputs.table
@@ -73,65 +87,112 @@ class Scorer:
 
         return Walker(self.program, self.positions)
 
+    @cached_property
+    def _passed(self) -> Array | None:
+        return passed_over(self.program) if self.program.spec.catch_all else None
+
+    def fallen(self, placement: Placement) -> Fallen:
+        """The rows that went to `else` for a blank or a new label."""
+        if self._passed is None:
+            return Fallen()
+        columns = placement.inputs.columns.values()
+        return count_fallen(self.program.spec, self._passed, columns, placement.leaves)
+
     def read(
         self, data: Any, options: ReadOptions = DEFAULT_OPTIONS, also: Iterable[str] = ()
     ) -> Table:
         """The data as a table with the tested inputs, and the columns in `also`."""
         return read_table(data, [*self.needed, *also], options, self._columns, self.optional)
 
-    def place(self, table: Table, partial: bool = False, once: bool = False) -> Placement:
-        """`once` says that no more tables will follow, so a small one need not load the kernel."""
+    @holding_off_forks
+    def place(
+        self, table: Table, partial: bool = False, once: bool = False, shares: bool = False
+    ) -> Placement:
+        """`once` says that no more tables will follow, so a small one need not load the kernel.
+
+        With `shares`, the readings of a doubtful cell must agree on the class shares as well.
+        """
         inputs = Inputs(self.program, table)
-        if once and len(table) < _WORTH_COMPILING and "_walker" not in vars(self):
-            return self._settled(inputs, np.full(len(table), UNSETTLED), partial)
-        leaves = np.empty(len(table), np.int64)
-        if self._walk(inputs, self._numbers, leaves[:, None]):
-            return self._settled(inputs, leaves, partial)
-        return Placement(inputs, leaves, leaves[:0])
+        compiled = not once or len(table) >= _WORTH_COMPILING or "_walker" in vars(self)
+        leaves, several = self._leaves(inputs, len(table), compiled, partial)
 
-    def _walk(self, inputs: Inputs, answers: Array, out: Array) -> int:
-        table, matrix = inputs.table, inputs.table.matrix
-        plain = table.options.missing is None and table.names == self._columns
-        if matrix is not None and plain and self._walker.takes_whole(matrix):
-            return self._walker.run_matrix(matrix, answers, out)
-        return self._walker.run(inputs, answers, out)
+        def outcomes(columns: dict[int, Column]) -> Array:
+            count = len(next(iter(columns.values())))
+            found, _ = self._leaves(inputs.read_as(columns), count, compiled, partial)
+            return self.outcomes.kinds(shares).take(np.maximum(found, -1))
 
-    def _settled(self, inputs: Inputs, leaves: Array, partial: bool) -> Placement:
-        rows = np.flatnonzero(leaves < 0)
+        if several is None:  # the kernel had no doubts
+            return Placement(inputs, leaves, leaves[:0])
+        disputed = disputes(inputs.columns, outcomes)
+        leaves[disputed.rows] = DISPUTED
+        refused = np.flatnonzero(leaves < 0)
+        return Placement(inputs, leaves, refused, several if partial else None, disputed)
+
+    def _leaves(
+        self, inputs: Inputs, count: int, compiled: bool, partial: bool
+    ) -> tuple[Array, Mask | None]:
+        """Each row's leaf or cause and, unless the kernel settled all, those with several."""
+        leaves = np.empty(count, np.int64)
+        if not compiled:
+            leaves.fill(UNSETTLED)
+        elif not self._walk(inputs, self._numbers, leaves[:, None], None).doubts:
+            return leaves, None
+        rows, several = np.flatnonzero(leaves < 0), np.zeros(count, np.bool_)
         cells = inputs.cells(rows)
         nodes, _ = settle(self.program, cells, len(rows))
-        several = None
         if partial:
             from rulec.scoring.rows.partial import settle_blanks
 
-            several = np.zeros(len(leaves), np.bool_)
             several[rows] = settle_blanks(self.program, cells, nodes)
         leaves[rows] = np.where(nodes < 0, nodes, self.positions[np.maximum(nodes, 0)])
-        return Placement(inputs, leaves, rows[nodes < 0], several)
+        return leaves, several
 
-    def look_up(self, by_leaf: Array, data: Any, options: ReadOptions = DEFAULT_OPTIONS) -> Array:
-        """Each row's entry in one of the arrays of `outcomes`. Every row must have an answer."""
+    def _walk(self, inputs: Inputs, answers: Array, out: Array, passed: Array | None) -> Walked:
+        table, matrix = inputs.table, inputs.table.matrix
+        plain = table.options.missing is None and table.names == self._columns
+        if matrix is not None and plain and self._walker.takes_whole(matrix):
+            return self._walker.run_matrix(matrix, answers, out, passed)
+        return self._walker.run(inputs, answers, out, passed)
+
+    @holding_off_forks
+    def look_up(
+        self,
+        by_leaf: Array,
+        data: Any,
+        options: ReadOptions = DEFAULT_OPTIONS,
+        report: bool = False,
+    ) -> Array:
+        """Each row's entry in one of the arrays of `outcomes`. Every row must have an answer.
+
+        With `report`, say how many fell to `else`.
+        """
         if by_leaf.dtype.kind not in "fi":
-            return by_leaf.take(self.look_up(self._places, data, options))
+            return by_leaf.take(self.look_up(self._places, data, options, report))
         # The kernel writes numbers straight into the result.
         if id(by_leaf) not in self._packed:
             words = by_leaf.reshape(len(by_leaf), -1).view(np.int64)
             self._packed[id(by_leaf)] = by_leaf, np.pad(words, ((0, 1), (0, 0)))
         answers = self._packed[id(by_leaf)][1]
+        passed = self._passed if report else None
         bare = type(data) is np.ndarray and options is DEFAULT_OPTIONS
         if bare and self._walker.takes_whole(data):
             out = np.empty((len(data), answers.shape[1]), np.int64)
-            doubts = self._walker.run_matrix(data, answers, out)
+            doubts, fallen = self._walker.run_matrix(data, answers, out, passed)
         else:
             data = self.read(data, options)
             out = np.empty((len(data), answers.shape[1]), np.int64)
-            doubts = self._walk(Inputs(self.program, data), answers, out)
+            doubts, fallen = self._walk(Inputs(self.program, data), answers, out, passed)
         if doubts:
-            return by_leaf.take(self.place(self.read(data, options)).require(), axis=0)
+            placement = self.place(self.read(data, options), shares=by_leaf.ndim > 1)
+            leaves = placement.require()
+            if report:
+                self.fallen(placement).report(len(leaves))
+            return by_leaf.take(leaves, axis=0)
+        fallen.report(len(out))
         return (out[:, 0] if by_leaf.ndim == 1 else out).view(by_leaf.dtype)
 
 
-scorer_of = once(Scorer)
+scorer_of = holding_off_forks(once(Scorer))
 
 
 @once

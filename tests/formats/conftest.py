@@ -3,6 +3,17 @@ import sys
 
 import pytest
 
+from tests.formats.boundaries import Engine, Spark
+
+SERVERS = [pytest.param(name, marks=pytest.mark.engines) for name in ("postgres", "spark")]
+
+
+@pytest.fixture(scope="module", params=["duckdb", "sqlite", *SERVERS])
+def engine(request):
+    if request.param == "spark":
+        return Spark(request.getfixturevalue("spark"))
+    return Engine(request.param)
+
 
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory):

@@ -97,11 +97,12 @@ def test_python_reads_untidy_cells_as_the_scorer_does():
         'if c is missing -> 0\nelif c in {north, "N/A", "1", "true"} -> 1\n'
         "elif x > 0.5 -> 2\nelse -> 3"
     )
-    predict = python_function(spec)
+    options = {"labels": "loose", "missing": "NA"}
+    predict = python_function(spec, **options)
     for c in ("north", " North ", "NA", "N/A", " ", "south", 1, 1.0, True):
         for x in (True, np.False_, "NA", " 7 "):
             row = {"c": c, "x": x}
-            assert [predict(row)] == rulec.predict(spec, [row]).tolist(), row
+            assert [predict(row)] == rulec.predict(spec, [row], **options).tolist(), row
 
 
 def test_python_reads_the_labels_that_cases_keep_from_being_formulas():
@@ -285,7 +286,8 @@ def test_every_format_refuses_faults_and_takes_odd_shapes(format):
         with pytest.raises(rulec.NoAnswerError, match=message):
             rulec.export(rulec.parse(text), format)
     with pytest.raises(rulec.UndecidedError):
-        rulec.export(rulec.parse(TEXTBOOK), format, max_steps=1)
+        rulec.export(rulec.parse(TEXTBOOK.replace("else", "elif X1 > 7")), format, max_steps=1)
+    assert rulec.export(rulec.parse(TEXTBOOK), format, max_steps=1) is not None  # by its shape
     assert rulec.export(lopsided(119), format) is not None
     assert rulec.export(rulec.parse("-> 5"), format) is not None
 

@@ -4,21 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from rulec.data.convert.cells import Array, Cells, Coded, Mask, distinct, filled, text_series
+from rulec.data.convert.labels import MOST_READINGS, LabelReader, Sort
 from rulec.data.convert.spelling import (
     NUMBER,
     OTHER_MARK,
     TRUTHS,
     AmbiguousCell,
     Conventions,
-    LabelReader,
     Unreadable,
+    cell_text,
 )
+from rulec.data.options import ReadOptions
 from rulec.spec.types import Kind, Type
 
 if TYPE_CHECKING:
@@ -46,6 +49,8 @@ class Column:
     missing: Mask | None = None
     unreadable: Mask | None = None  # these cells also look blank
     causes: Coded | None = None
+    # If any cell is doubtful, the codes that each may stand for. `values` has the first.
+    readings: Coded | None = None
 
     def __len__(self) -> int:
         return len(self.values)
@@ -54,6 +59,17 @@ class Column:
         if self.values.dtype.kind == "f":
             return np.asarray(np.isnan(self.values))
         return np.zeros(len(self), np.bool_) if self.missing is None else self.missing
+
+    def take(self, rows: Array) -> Column:
+        """Some of its rows, in their first reading."""
+        return replace(
+            self,
+            values=self.values[rows],
+            missing=None if self.missing is None else self.missing[rows],
+            unreadable=None if self.unreadable is None else self.unreadable[rows],
+            causes=self.causes and self.causes._replace(codes=self.causes.codes[rows]),
+            readings=None,
+        )
 
     def why(self, row: int) -> str:
         """What is wrong with an unreadable cell, such as "is not a number"."""
@@ -66,8 +82,17 @@ class AmbiguousRow(Exception):
 
 
 def convert(
-    name: str, cells: Cells, type_: Type, labels: Sequence[str], conventions: Conventions
+    name: str,
+    cells: Cells,
+    type_: Type,
+    labels: Sequence[str],
+    conventions: Conventions,
+    is_guessed: bool = False,
 ) -> Column:
+    """A closed set with no labels yet, as when learning, takes those that it finds.
+
+    `is_guessed` says that the file's encoding is.
+    """
     column = Column(name, type_, _NO_VALUES)
     if type_.is_number:
         _fill_numbers(column, cells, conventions)
@@ -77,11 +102,41 @@ def convert(
         column.labels = tuple(TRUTHS)
         _fill(column, _read_each(distinct(cells), conventions.read_boolean), np.int8)
     else:
-        known = type_.labels or labels
-        reader = LabelReader(known, conventions.options.missing)
-        _fill(column, _read_each(distinct(cells, known), reader.read), np.int32)
-        column.labels = tuple(reader.codes)
+        _fill_labels(column, cells, label_reader(type_, labels, conventions.options), is_guessed)
     return column
+
+
+def label_reader(type_: Type, named: Sequence[str], options: ReadOptions) -> LabelReader:
+    """The reader of a type, of which a spec names these labels."""
+    sort: Sort = "closed" if type_.is_closed else "widened" if type_.labels else "category"
+    labels = (*type_.labels, *named)
+    return LabelReader(
+        labels, "exact" if type_.exact else sort, type_.missing, options.missing, options.labels
+    )
+
+
+def _fill_labels(column: Column, cells: Cells, reader: LabelReader, is_guessed: bool) -> None:
+    code_of = {label: code for code, label in enumerate(reader.labels)}
+    is_closed = reader.sort == "closed"
+    # In the wrong encoding, any of these could have become any other text that is not ASCII.
+    foreign = [code for label, code in code_of.items() if is_guessed and not label.isascii()]
+    coded = distinct(cells, [*reader.labels])
+    each_cell, firsts = [], []
+    for text in map(cell_text, coded.values):
+        found = reader.readings(text)
+        codes = [-1 if each is None else code_of.setdefault(each, len(code_of)) for each in found]
+        first: object = None if codes[0] < 0 else codes[0]
+        if is_closed and len(found) > 1:
+            first, codes = Unreadable(f"could be the label {found[0]} or {found[1]}"), [-1]
+        elif foreign and not is_closed and codes[0] >= len(reader.labels) and not text.isascii():
+            codes = [*dict.fromkeys([*codes, *foreign[:MOST_READINGS]])]
+        each_cell.append(codes)
+        firsts.append(first)
+    _fill(column, Coded(coded.codes, firsts), np.int32)
+    column.labels = tuple(code_of)
+    doubtful = [len(codes) > 1 for codes in each_cell]
+    if any(doubtful) and _spread([*doubtful, False], coded.codes) is not None:
+        column.readings = Coded(coded.codes, each_cell)
 
 
 _NO_VALUES = np.empty(0)
@@ -244,9 +299,10 @@ def _fill_dates(column: Column, cells: Cells, conventions: Conventions) -> None:
     if not conventions.options.missing and (moments := _moments(cells)) is not None:
         days = moments.astype("datetime64[D]", copy=False)
         blank = np.isnat(days)
-        if days is moments or ((days == moments) | blank).all():
+        if days is moments or column.type.rounding or ((days == moments) | blank).all():
             column.values, column.missing = days.view(np.int64), _if_any(blank)
             if column.missing is not None:
                 column.values = np.where(blank, -1, column.values)
             return
-    _fill(column, _read_each(distinct(cells), conventions.read_date), np.int64)
+    read = partial(conventions.read_date, drops_time=column.type.rounding is not None)
+    _fill(column, _read_each(distinct(cells), read), np.int64)

@@ -1,4 +1,4 @@
-"""What one cell means: numbers, dates, booleans, labels and blanks, as people write them.
+"""What one cell means: numbers, dates, booleans and blanks, as people write them.
 
 Each `read_*` takes a cell of any Python type. It returns the value, None for a blank, or an
 Unreadable. Two spellings have a second reading, `1,234` and `03/04/2025`. Conventions settles
@@ -29,7 +29,7 @@ _BLANK_VALUES = frozenset(
     ["", ".", "?", "-", "--", "n.a.", "none", "nat", "\\n", *map(str.casefold, BLANK_LABELS)]
 )
 TRUTHS = {"false": 0, "true": 1}
-_BOOLEANS = {
+BOOLEANS = {
     **dict.fromkeys(["true", "t", "yes", "y", "1", "1.0"], 1),
     **dict.fromkeys(["false", "f", "no", "n", "0", "0.0"], 0),
 }
@@ -51,7 +51,7 @@ def fold(text: str) -> str:
     return " ".join(text.casefold().split())
 
 
-def _fold_value(text: str) -> str:
+def fold_value(text: str) -> str:
     """A number or date folded, or nothing if that would make a digit of a power or footnote."""
     raised = not text.isascii() and any(each.isnumeric() > each.isdecimal() for each in text)
     return "" if raised else fold(text)
@@ -61,16 +61,22 @@ def cell_text(cell: object) -> str:
     """A cell as a CSV file would hold it; a blank is empty."""
     if isinstance(cell, str):
         return str.__str__(cell)
-    if cell is None or type(cell).__name__ in ("NAType", "NaTType", "MaskedConstant"):
+    sort = type(cell).__name__  # by name, since the Python export has this and no libraries
+    if sort in ("NoneType", "NAType", "NaTType", "MaskedConstant"):
         return ""
-    if isinstance(cell, (bool, np.bool_)):
+    if sort in ("bool", "bool_"):
         return "true" if cell else "false"
-    if isinstance(cell, (float, np.floating)):
+    if isinstance(cell, float) or sort in ("float16", "float32", "longdouble"):
         return "" if cell != cell else str(cell).removesuffix(".0")
-    if isinstance(cell, (datetime, np.datetime64, np.timedelta64)):
+    if isinstance(cell, datetime) or sort in ("datetime64", "timedelta64"):
         text = str(cell).replace("NaT", "")
         return re.sub(r"[ T]00(:00)*(\.0+)?(Z|[+-][\d:]+)?$", "", text)
     return cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
+
+
+def spells_blank(text: str) -> bool:
+    """Whether a cell of a column of numbers, dates or booleans says that it has no value."""
+    return fold(text) in _BLANK_VALUES
 
 
 def _number_pattern(point: str, comma: str) -> re.Pattern[str]:
@@ -87,7 +93,7 @@ OTHER_MARK = {".": ",", ",": "."}
 
 def _number_readings(text: str) -> dict[str, str]:
     """The text as a plain number, under each decimal mark that fits it."""
-    text = _fold_value(text)
+    text = fold_value(text)
     return {
         mark: re.sub(f"[{other} ']", "", text).replace(",", ".")
         for mark, other in OTHER_MARK.items()
@@ -128,7 +134,7 @@ _MIDNIGHT = re.compile(r"[0:.]+|12[0:.]+ ?am")
 @lru_cache(2**16)  # every batch of a long file holds much the same days
 def _date_readings(text: str) -> tuple[dict[str, int], bool]:
     """The text as days since 1970 under each order that fits, and whether it has a time."""
-    text = _WEEKDAY.sub("", _fold_value(text))
+    text = _WEEKDAY.sub("", fold_value(text))
     parts = next((found.groupdict() for each in _DATES if (found := each.fullmatch(text))), None)
     if parts is None:
         return {}, False
@@ -198,19 +204,18 @@ class Conventions:
         return all(fold(text) in TRUTHS or self.is_blank(text) for text in self.head())
 
     def is_blank(self, text: str) -> bool:
-        """Whether a cell of a column of numbers, dates or booleans says that it has no value."""
-        return fold(text) in _BLANK_VALUES or text.strip() in (self.options.missing or ())
+        return spells_blank(text) or text.strip() in (self.options.missing or ())
 
     def read_number(self, cell: object) -> int | float | Unreadable | None:
         text = cell_text(cell)
         if _PLAIN.fullmatch(text) and ("." not in text or self.mark == "."):
-            return _exact(text)  # by far the commonest, so first
+            return exact_number(text)  # by far the commonest, so first
         if self.is_blank(text):
             return None
         if isinstance(cell, np.timedelta64):  # to numpy, an integer in some unit or other
             return Unreadable("is a duration; give it as a number, such as of days")
         if isinstance(cell, (Integral, np.bool_)):
-            return _exact(str(int(cell)))
+            return exact_number(str(int(cell)))
         readings = _number_readings(text)
         if not readings:
             indicator = TRUTHS.get(fold(text))
@@ -218,7 +223,7 @@ class Conventions:
                 return indicator
             return Unreadable("is not a number")
         if isinstance(cell, (Real, Decimal)) or readings.get(".") == readings.get(","):
-            return _exact(readings["."])
+            return exact_number(readings["."])
         if len(readings) == 2 and not (self.mark and (self.mark in text or self.groups_thousands)):
             raise AmbiguousCell(
                 f"could be {readings['.']} or {readings[',']}; "
@@ -226,9 +231,9 @@ class Conventions:
             )
         if self.mark not in readings:
             return Unreadable(f"is not a number with {self.mark!r} as decimal mark (see --decimal)")
-        return _exact(readings[self.mark])
+        return exact_number(readings[self.mark])
 
-    def read_date(self, cell: object) -> int | Unreadable | None:
+    def read_date(self, cell: object, drops_time: bool = False) -> int | Unreadable | None:
         text = cell_text(cell)
         if self.is_blank(text):
             return None
@@ -237,7 +242,7 @@ class Conventions:
             return Unreadable("has a two-digit year; write all four")
         if not readings:
             return Unreadable("is not a date such as 2025-12-31")
-        if timed:
+        if timed and not drops_time:
             return Unreadable("has a time of day, and a date has none")
         if readings.get("dmy") == readings.get("mdy"):
             return readings["dmy"]
@@ -255,44 +260,13 @@ class Conventions:
         text = cell_text(cell)
         if self.is_blank(text):
             return None
-        return _BOOLEANS.get(_fold_value(text), Unreadable("is not true or false"))
+        return BOOLEANS.get(fold_value(text), Unreadable("is not true or false"))
 
 
-def _exact(plain: str) -> int | float:
+def exact_number(plain: str) -> int | float:
     """A whole number that fits 64 bits as an int, however it is spelled; else the nearest float."""
     nearest = float(plain)
     if not nearest.is_integer() or abs(nearest) > 2**63:
         return nearest
     whole = int(Decimal(plain)) if abs(nearest) >= 2**53 else int(nearest)
     return whole if -(2**63) <= whole < 2**63 else nearest
-
-
-class LabelReader:
-    """Gives labels their codes: the known ones first, then others in the order met."""
-
-    def __init__(self, known: Sequence[str], missing: Iterable[str] | None) -> None:
-        self._known = known
-        self._blanks = BLANK_LABELS if missing is None else missing
-        self.codes = dict(zip(known, range(len(known)), strict=True))
-
-    @cached_property
-    def _similar(self) -> dict[str, list[str]]:
-        similar: dict[str, list[str]] = {}
-        for label in self._known:
-            similar.setdefault(fold(label), []).append(label)
-        return similar
-
-    def read(self, cell: object) -> int | Unreadable | None:
-        text = cell_text(cell)
-        if not text:
-            return None
-        if text not in self.codes:
-            text = unicodedata.normalize("NFC", text.strip())
-        if text in self.codes:
-            return self.codes[text]
-        if not text or text in self._blanks:
-            return None
-        similar = self._similar.get(fold(text), []) if self._known else []
-        if len(similar) > 1:
-            return Unreadable(f"could be the label {similar[0]} or {similar[1]}")
-        return self.codes.setdefault(similar[0] if similar else text, len(self.codes))

@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Sequence
 from datetime import date
 from decimal import Decimal
 
-from rulec.scoring.rows.grids import NOISE
+from rulec.data.convert.labels import PADDING
+from rulec.geometry.scales import NOISE
 from rulec.spec.types import Kind, Type, Value
 from rulec.support.errors import FormatError
+
+_FEW_FIRSTS = 30
+_LONGEST_PATTERN = 5_000
 
 
 def _digits(number: Decimal) -> tuple[int, int]:
@@ -28,6 +34,8 @@ class Dialect:
     is_typed = True  # a column holds one type, which may be a decimal, a boolean or a date
     casts_booleans = True  # to DOUBLE
     whole_is_finite = False
+    first_code = ""  # the function for the code of a text's first character, if that is quick
+    escapes = ""  # what goes before a text that has `\t`
     case_levels = 16
     parentheses = 110
 
@@ -88,18 +96,50 @@ class Dialect:
     def is_single(self, column: str) -> str:
         return f"typeof({column}) = 'float'"
 
-    def day_of(self, column: str) -> str:
+    def day_of(self, column: str, drops_time: bool) -> str:
         """What to compare with a `day`, in a column that may hold timestamps."""
-        return column
+        return f"CAST({column} AS DATE)" if drops_time else column
 
-    def is_day(self, column: str) -> list[str]:
-        finite = f"{self.day_of(column)} BETWEEN {self.day(date.min)} AND {self.day(date.max)}"
-        return [finite, f"{column} = CAST({column} AS DATE)"]
+    def is_day(self, column: str, drops_time: bool) -> list[str]:
+        day = self.day_of(column, drops_time)
+        finite = f"{day} BETWEEN {self.day(date.min)} AND {self.day(date.max)}"
+        return [finite] if drops_time else [finite, f"{column} = CAST({column} AS DATE)"]
+
+    def is_truth(self, column: str) -> str | None:
+        """None if the engine itself refuses to take a number for true or false."""
+        return None
+
+    def unpadded(self, text: str) -> str:
+        """A text without any of PADDING, even between words."""
+        escaped = PADDING.encode("unicode_escape").decode().replace("x", "u00")
+        return f"TRANSLATE({text}, {self.escapes}'{escaped}', '')"
+
+    def is_unlike(self, text: str, near: Sequence[str], padded: Sequence[str]) -> list[str]:
+        """That a text is none of `near` in any case, and none of `padded`, padding apart."""
+        bare = self.unpadded(text)
+        lowered = [self.text(each.replace(" ", "")) for each in near]
+        # Engines differ in which letters they can lower.
+        lowered = [each if each.isascii() else f"LOWER({each})" for each in dict.fromkeys(lowered)]
+        words = [self.text(each.replace(" ", "")) for each in padded]
+        lists = (f"LOWER({bare})", lowered), (bare, words)
+        return [f"{operand} NOT IN ({', '.join(items)})" for operand, items in lists if items]
+
+    def starts_unlike(self, text: str, near: Sequence[str], padded: Sequence[str]) -> list[str]:
+        """A quick test that spares most texts `is_unlike`, if there is one."""
+        if not self.first_code:
+            return []
+        firsts = {*PADDING, *(each[:1] for each in padded)}
+        firsts |= {case(each[:1]) for each in near for case in (str.lower, str.upper)}
+        codes = sorted({ord(each[0]) for each in firsts if each} - set(range(33)))
+        first = f"{self.first_code}({text})"
+        test = f"{first} > 32 AND {first} NOT IN ({', '.join(map(str, codes))})"
+        return [f"({test})"] * (len(codes) <= _FEW_FIRSTS)
 
 
 class DuckDB(Dialect):
     title = "DuckDB"
     whole_is_finite = True
+    first_code = "unicode"
 
     def narrows(self, limit: str) -> bool:
         return "e" not in limit
@@ -125,8 +165,27 @@ class DuckDB(Dialect):
     def is_single(self, column: str) -> str:
         return f"typeof({column}) = 'FLOAT'"
 
-    def day_of(self, column: str) -> str:
+    def day_of(self, column: str, drops_time: bool) -> str:
         return f"CAST({column} AS DATE)"  # a far date would overflow as nanoseconds
+
+    def is_truth(self, column: str) -> str:
+        is_typed = f"typeof({column}) IN ('BOOLEAN', 'VARCHAR') AND {column} IS NOT NULL"
+        return f"({is_typed} OR TRY_CAST({column} AS DOUBLE) IN (0, 1))"
+
+    def unpadded(self, text: str) -> str:
+        return f"regexp_replace({text}, '[\\s\\pZ]', '', 'g')"
+
+    def is_unlike(self, text: str, near: Sequence[str], padded: Sequence[str]) -> list[str]:
+        """One short pattern is quicker than taking the padding out."""
+        folded, words = (
+            "|".join(re.sub(r"[][\\.^$|?*+(){}]", r"\\\g<0>", each) for each in texts)
+            for texts in (near, padded)
+        )
+        either = "|".join([f"(?i:{folded})"] * bool(near) + [words] * bool(padded))
+        pattern = f" *({either.replace(' ', ' +')}) *".replace(" ", r"[\s\pZ]")
+        if len(pattern) > _LONGEST_PATTERN:
+            return super().is_unlike(text, near, padded)
+        return [f"NOT regexp_full_match({text}, {self.text(pattern)})"]
 
 
 class PostgreSQL(Dialect):
@@ -134,6 +193,7 @@ class PostgreSQL(Dialect):
     double, single, text_type = "DOUBLE PRECISION", "REAL", "TEXT"
     nan = "CAST('NaN' AS DOUBLE PRECISION)"
     casts_booleans = False
+    escapes = "E"
 
     def identity(self, name: str) -> str:
         return name.encode()[:63].decode(errors="ignore")
@@ -182,6 +242,7 @@ class SQLite(Dialect):
     nan = "''"  # what importing a CSV file leaves of a blank; like NaN, it is above all numbers
     least, greatest = "MIN", "MAX"
     is_typed = casts_booleans = False
+    first_code = "unicode"
     # The parser's stack has 100 places, and the query around the expression needs some.
     case_levels = 7
     parentheses = 12
@@ -211,13 +272,24 @@ class SQLite(Dialect):
     def is_finite(self, column: str) -> list[str]:
         return [f"typeof({column}) IN ('integer', 'real')", f"ABS({column} * 1e0) < 9e999"]
 
-    def day_of(self, column: str) -> str:
-        return f"date({column})"
+    def day_of(self, column: str, drops_time: bool) -> str:
+        return f"substr({column}, 1, 10)" if drops_time else f"date({column})"
 
-    def is_day(self, column: str) -> list[str]:
+    def is_day(self, column: str, drops_time: bool) -> list[str]:
         """pandas and SQLAlchemy write midnight after a date."""
+        if drops_time:
+            day = self.day_of(column, drops_time)
+            return [f"{day} = date({day}, '+0 days')", f"date({column}) IS NOT NULL"]
         is_real = f"substr({column}, 1, 10) = date({column}, '+0 days')"
         return [is_real, f"rtrim(substr({column}, 12), '0:.') = ''"]
+
+    def is_truth(self, column: str) -> str:
+        return f"{column} IN (0, 1)"
+
+    def unpadded(self, text: str) -> str:
+        for each in PADDING:
+            text = f"REPLACE({text}, char({ord(each)}), '')"
+        return text
 
 
 DIALECTS: dict[str, Dialect] = {

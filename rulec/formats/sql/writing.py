@@ -9,18 +9,29 @@ from datetime import date
 from decimal import Decimal
 from functools import cached_property
 from operator import le, lt
+from typing import Literal
 
 import numpy as np
 
-from rulec.data.convert.spelling import BLANK_LABELS
+from rulec.data.options import DEFAULT_OPTIONS, ReadOptions
 from rulec.formats.sql.dialects import DIALECTS
+from rulec.formats.sql.labels import Spellings, spellings
 from rulec.formats.write.answers import Answer, one_answer
 from rulec.formats.write.nesting import Arm, nest
-from rulec.formats.write.targets import Limit, Phrase, Target, joined, noise, shorter_side
+from rulec.formats.write.targets import (
+    Limit,
+    Lowered,
+    Phrase,
+    Target,
+    joined,
+    noise,
+    reading_options,
+    shorter_side,
+)
 from rulec.geometry.axes import Axis, LabelAxis, NumberAxis
-from rulec.geometry.cells import Cells
+from rulec.geometry.cells import Cells, contains
 from rulec.geometry.lowering import Program
-from rulec.geometry.regions import EVERYWHERE
+from rulec.geometry.regions import EVERYWHERE, fold
 from rulec.geometry.thresholds import shortest_decimal
 from rulec.scoring.rows.grids import steps_in_one
 from rulec.spec.conditions import Operator
@@ -40,10 +51,12 @@ def write_sql(
     output: str | None = None,
     reason: bool = False,
     columns: Mapping[str, str] | None = None,
+    missing: str | Sequence[str] | None = None,
+    labels: Literal["exact", "loose"] | None = None,
 ) -> str:
     """The expression for an answer or, with `reason`, for why a row gets none."""
-    sql = Sql(program, dialect, columns or {})
-    expression = sql.reason() if reason else sql.answer(one_answer(program.spec, output))
+    sql = Sql(program, dialect, columns or {}, options=reading_options(missing, labels))
+    expression = sql.reason() if reason else sql.answer(program, one_answer(program.spec, output))
     text = f"{sql.comment()}\n{expression}\n"
     if "\0" in text:
         raise FormatError("a name or label holds a NUL character, which SQL cannot")
@@ -58,14 +71,17 @@ class Sql(Target[Phrase]):
 
     def __init__(
         self,
-        program: Program,
+        program: Lowered,
         dialect: str,
         columns: Mapping[str, str],
         sources: Mapping[str, str] | None = None,
+        options: ReadOptions = DEFAULT_OPTIONS,
     ) -> None:
         super().__init__(program)
         key = chosen("dialect", str(dialect).lower().replace("postgresql", "postgres"), DIALECTS)
         self.dialect = DIALECTS[key]
+        if options.labels == "loose":
+            raise OptionError("SQL cannot match labels loosely; tidy the column in the query")
         self._key, self._given = key, _checked(columns, program)
         self._stored = dict(self._given)
         self._column = dict(sources or {x.name: self.dialect.name(x.name) for x in self.tested})
@@ -75,6 +91,13 @@ class Sql(Target[Phrase]):
                 self._stored[name], self._column[name] = "integer", f"CAST({column} AS INTEGER)"
             elif name not in self._stored and self.dialect.casts_booleans and _is_dummy(axis):
                 self._column[name] = f"CAST({column} AS DOUBLE)"
+        self._spellings = {
+            axis.name: Spellings([""], [], [], [])
+            if axis.name in self._given
+            else spellings(axis, options, not axis.missing or number in self._telling_blanks)
+            for number, axis in zip(program.tested, self.tested, strict=True)
+            if isinstance(axis, LabelAxis) and axis.type.is_label
+        }
         seen: dict[str, str] = {}
         for name in self._column:
             if (other := seen.setdefault(self.dialect.identity(name), name)) != name:
@@ -82,7 +105,20 @@ class Sql(Target[Phrase]):
                     f"{other} and {name} would be one column in {self.dialect.title}; rename one"
                 )
 
-    def answer(self, answer: Answer) -> str:
+    @cached_property
+    def _telling_blanks(self) -> set[int]:
+        """The axes on which some test parts a blank from the cell before it: any other label."""
+        axes, found = self.program.axes, set()
+
+        def note(number: int, cells: Cells) -> None:
+            if contains(cells, axes[number].size) != contains(cells, axes[number].size - 1):
+                found.add(number)
+
+        for region in (self.program.assumed, *self.program.conditions):
+            fold(region, axes, note, lambda parts: None, lambda parts: None)
+        return found
+
+    def answer(self, program: Program, answer: Answer) -> str:
         """The answer for a row, or NULL if the scorer would refuse it."""
         literals = {
             node: self.dialect.literal(value, answer.type) for node, value in answer.values.items()
@@ -90,7 +126,7 @@ class Sql(Target[Phrase]):
         guards = [self.every(parts) for axis in self.tested if (parts := self._guard(axis))]
         if self.program.assumed != EVERYWHERE:
             guards.append(self.regions([self.program.assumed]))
-        chain = nest(self.program, self.dialect.case_levels)
+        chain = nest(program, self.dialect.case_levels)
         lines = self._case(chain, literals, "  " * bool(guards))
         if guards:
             # One input on each line.
@@ -140,7 +176,14 @@ class Sql(Target[Phrase]):
         on_value = [test for test, _ in self.demands_on_value(axis)]
         if axis.missing:
             return on_value and [self.some([self.every(on_value), self.is_missing(axis)])]
-        return on_value or [self.is_missing(axis, negated=True)]
+        passes_blank = (
+            axis.type.kind is Kind.CATEGORY and "" not in self._spellings[axis.name].padded
+        )
+        return (
+            on_value
+            if on_value and not passes_blank
+            else [self.is_missing(axis, negated=True), *on_value]
+        )
 
     def _case(self, chain: list[Arm], literals: Mapping[int, str], indent: str) -> list[str]:
         *arms, (_, otherwise) = chain
@@ -187,7 +230,11 @@ class Sql(Target[Phrase]):
 
     def compare(self, axis: NumberAxis, operator: Operator, limit: Limit) -> Phrase:
         column = self._column[axis.name]
-        operand = self.dialect.day_of(column) if isinstance(limit, date) else column
+        operand = (
+            self.dialect.day_of(column, bool(axis.type.rounding))
+            if isinstance(limit, date)
+            else column
+        )
         return Phrase(f"{operand} {operator} {self._spelled(axis, limit)}")
 
     def band(self, axis: NumberAxis, start: int | None, stop: int | None) -> Phrase:
@@ -236,9 +283,7 @@ class Sql(Target[Phrase]):
     def _blanks(self, axis: Axis) -> list[str]:
         """What else than NULL is a missing value in this column."""
         if axis.type.is_label:
-            assert isinstance(axis, LabelAxis)
-            words = {""} if axis.name in self._given else {"", *BLANK_LABELS}
-            return [f"'{word}'" for word in sorted(words.difference(axis.labels))]
+            return [*map(self.dialect.text, self._spellings[axis.name].blanks)]
         holds_nan = axis.type.is_number or not self.dialect.is_typed
         return [self.dialect.nan] * (holds_nan and self._stored.get(axis.name) != "integer")
 
@@ -259,12 +304,15 @@ class Sql(Target[Phrase]):
 
     def demands_on_value(self, axis: Axis) -> Iterator[tuple[Phrase, str]]:
         column, dialect, stored = self._column[axis.name], self.dialect, self._stored.get(axis.name)
-        if axis.type.kind is Kind.BOOLEAN and not dialect.is_typed:
-            yield Phrase(f"{column} IN (0, 1)"), "is not true or false"
-        elif isinstance(axis, LabelAxis) and axis.type.kind is Kind.CATEGORY and not stored:
-            yield self._is_no_near_miss(axis), "differs from a label only in case or padding"
+        if axis.type.kind is Kind.BOOLEAN and (is_truth := dialect.is_truth(column)):
+            yield Phrase(is_truth), "is not true or false"
+        elif axis.type.kind is Kind.CATEGORY and (is_sure := self._is_sure(axis)):
+            yield is_sure, "is nearly one of its labels, or could be a blank"
         elif axis.type.kind is Kind.DATE:
-            yield self.every([*map(Phrase, dialect.is_day(column))]), "is not a date"
+            yield (
+                self.every([*map(Phrase, dialect.is_day(column, bool(axis.type.rounding)))]),
+                "is not a date",
+            )
         elif isinstance(axis, NumberAxis) and stored != "integer" and not self._is_finite(axis):
             yield self.every([*map(Phrase, dialect.is_finite(column))]), "is not a finite number"
         for test, otherwise in super().demands_on_value(axis):
@@ -277,15 +325,16 @@ class Sql(Target[Phrase]):
         is_whole = steps_in_one(axis.type) == 1 and axis.name not in self._stored
         return (is_bounded and self.dialect.is_typed) or (is_whole and self.dialect.whole_is_finite)
 
-    def _is_no_near_miss(self, axis: LabelAxis) -> Phrase:
-        """The scorer reads ` North` as the label `north`, so it must not pass for another."""
-        trimmed = f"TRIM({self._as_text(axis)})"
-        is_present = self._in(trimmed, self._blanks(axis) or ["''"], negated=True)
-        if not axis.labels:
-            return is_present
-        lowered = dict.fromkeys(self.dialect.text(str(x).strip().lower()) for x in axis.labels)
-        is_other = self.every([self._in(f"LOWER({trimmed})", [*lowered], True), is_present])
-        return self.some([self.among(axis, axis.labels, False), is_other])
+    def _is_sure(self, axis: Axis) -> Phrase | None:
+        """That a cell is not doubtful, if one can be."""
+        _, sure, near, padded = self._spellings[axis.name]
+        if not (near or padded):
+            return None
+        text = self._as_text(axis)
+        quick = [*map(Phrase, self.dialect.starts_unlike(text, near, padded))]
+        named = [self._in(text, [*map(self.dialect.text, sure)], False)] if sure else []
+        unlike = self.every([*map(Phrase, self.dialect.is_unlike(text, near, padded))])
+        return self.some([*quick, *named, unlike])
 
     def on_grid(self, axis: NumberAxis) -> Phrase:
         column, dialect, places = self._column[axis.name], self.dialect, axis.type.places
@@ -323,7 +372,7 @@ def _is_dummy(axis: Axis) -> bool:
     return all(abs(axis.threshold(edge, "float64") - 0.5) < 1e-6 for edge in range(1, axis.size))
 
 
-def _checked(columns: Mapping[str, str], program: Program) -> Mapping[str, str]:
+def _checked(columns: Mapping[str, str], program: Lowered) -> Mapping[str, str]:
     if not isinstance(columns, Mapping):
         raise OptionError('columns must map names to types, as in {"age": "integer"}')
     numbers = [axis.name for axis in program.axes if axis.type.is_number]

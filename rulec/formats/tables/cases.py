@@ -103,7 +103,7 @@ def _moves(axis: Axis, cells: Cells) -> Iterator[Datum]:
         for cell in (*islice(inside, _MOST_LABELS), *beyond):
             if 0 <= cell < axis.size:
                 yield as_datum(pick_value(axis, (cell, cell + 1)))
-        if axis.type.labels:
+        if axis.type.is_closed:
             yield max(axis.type.labels, key=len) + " (unknown)"
     yield None
 

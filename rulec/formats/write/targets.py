@@ -8,22 +8,24 @@ logic harmless: with no NOT above it, an unknown is as good as a false.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, timedelta
 from decimal import Decimal
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
+from rulec.data.convert.spelling import looks_like_number
+from rulec.data.options import ReadOptions, read_options
 from rulec.geometry.axes import Axis, LabelAxis, NumberAxis
 from rulec.geometry.cells import Cells, contains, meet, runs
-from rulec.geometry.lowering import Program
 from rulec.geometry.pieces import Labels, labels_in
 from rulec.geometry.regions import EVERYWHERE, Region, fold
-from rulec.geometry.scales import EPOCH
+from rulec.geometry.scales import EPOCH, MOST_NOISE, NOISE, RELATIVE_NOISE
 from rulec.geometry.thresholds import Cut, shortest_decimal
-from rulec.scoring.rows.grids import MOST_NOISE, NOISE, RELATIVE_NOISE, SINGLE_NOISE
+from rulec.scoring.rows.grids import SINGLE_NOISE
 from rulec.spec.conditions import Operator
 from rulec.spec.printer import show_interval
 from rulec.spec.types import Kind, Value
+from rulec.support.errors import OptionError
 
 Test = TypeVar("Test")
 Limit = int | Decimal | date  # an int is exact; a Decimal may be read as its nearest float64
@@ -58,8 +60,29 @@ class Demand(NamedTuple, Generic[Test]):
     otherwise: str  # why the row is refused, to follow the input's name
 
 
+class Lowered(Protocol):
+    """What a target needs of a Program."""
+
+    @property
+    def axes(self) -> Sequence[Axis]: ...
+    @property
+    def tested(self) -> Sequence[int]: ...  # the inputs that a row must supply
+    @property
+    def assumed(self) -> Region | None: ...
+    @property
+    def conditions(self) -> Iterable[Region | None]: ...
+
+
+def reading_options(missing: str | Sequence[str] | None, labels: str | None) -> ReadOptions:
+    """The options that settle doubtful labels, checked."""
+    options = read_options({"missing": missing, "labels": labels})
+    for word in filter(looks_like_number, options.missing or ()):
+        raise OptionError(f"an export reads numbers as they are, so {word} cannot be a blank")
+    return options
+
+
 class Target(ABC, Generic[Test]):
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Lowered) -> None:
         self.program = program
         self.tested = [program.axes[number] for number in program.tested]
         self._tests: dict[tuple[int, Cells], Test] = {}

@@ -168,7 +168,7 @@ class Run:
 
     def _fit(self, stage: Stage, position: int, value: Scalar) -> Scalar:
         variable = stage.step.variables[position]
-        fitted = rounded(value, variable.type)
+        fitted = rounded(value, variable.type, is_data=False)
         if not is_in(fitted, variable.type):
             leaf = None if stage.combine else self.leaves[stage.step.name][0]
             raise _Stop(Fault("range", variable.name, 0, () if leaf is None else (leaf,), fitted))
@@ -202,10 +202,10 @@ def exact(value: Datum | Value | Fraction) -> Scalar:
     return Fraction(value) if is_number else value  # type: ignore[arg-type,return-value]
 
 
-def rounded(value: Scalar, type: Type) -> Scalar:
-    """The value that a type makes of a raw one; it may yet lie outside the type."""
+def rounded(value: Scalar, type: Type, is_data: bool = True) -> Scalar:
+    """The value that a type makes of a raw one; it may yet lie outside it. Data has noise."""
     if isinstance(value, Fraction) and (type.rounding or type.kind is Kind.FLOAT32):
-        snapped = scale_of(type).snap(value) if abs(value) < _LARGEST else Decimal("inf")
+        snapped = scale_of(type, is_data).snap(value) if abs(value) < _LARGEST else Decimal("inf")
         return Fraction(snapped) if snapped.is_finite() else _LARGEST
     return value
 

@@ -80,7 +80,8 @@ def read_observed(
     if output and not output.is_number:
         if output.kind is Kind.CATEGORY and not labels:
             return Observed(source, infer_column(source, name, as_labels=True))
-        return Observed(source, source.column(name, output, labels))
+        read_as = Type(Kind.LABELS) if output.kind is Kind.CATEGORY else output
+        return Observed(source, source.column(name, read_as, labels))
     column = infer_column(source, name)
     is_words = column.type.is_label or column.type.kind is Kind.BOOLEAN
     if event is not None and (not by_class or (output and is_words)):

@@ -33,12 +33,9 @@ UNDER_WAY = 2**32 - 1  # in place of a leaf, for a step that is a test
 _LINE = 64  # bytes in a line of the cache
 
 # One input. `address` is added to the call's `base`; `stride` counts items; `mask` is an address.
-FEED = np.dtype(
-    [
-        (name, np.int64)
-        for name in ("kind", "address", "stride", "mask", "low", "high", "blank", "steps", "start")
-    ]
-)
+# The keys from `new` to `last` are those that only `else takes blanks and new labels` lets in.
+_FIELDS = "kind address stride mask low high blank steps start new last"
+FEED = np.dtype([(name, np.int64) for name in _FIELDS.split()])
 # A row goes to `child + 1` if the key that starts at `start` is above `threshold`, else to `child`.
 STEP = np.dtype([("threshold", np.int64), ("start", np.uint32), ("child", np.uint32)])
 # A band also needs it to be at most `width` above. A label set also needs its flag, counted from
@@ -256,6 +253,43 @@ def _upcoming(
     return base + feed["address"] + first * pace, pace
 
 
+@_inline
+def _count_fallen(
+    feeds: Array,
+    keys: Array,
+    pitch: int,
+    blanks: bool,
+    passed: Array,
+    ends: Array,
+    strange: Array,
+    fell: Array,
+    fallen: Array,
+) -> None:
+    """Add to `fallen`: its first entry counts rows, and the others have a bit for each feed."""
+    for word in range(passed.shape[1]):
+        is_clear = True
+        for number in range(64 * word, min(64 * word + 64, len(feeds))):
+            feed, bit = feeds[number], unsigned(1) << unsigned(number % 64)
+            new, last, own = feed["new"], feed["last"], keys[feed["start"] :]
+            if new <= last and (blanks or new < MISSING):
+                if is_clear:
+                    strange[:], is_clear = 0, False
+                for row in range(len(fell)):
+                    key = own[row] if pitch == 1 else own[unsigned(row * pitch)]
+                    strange[row] |= bit if (key >= new) & (key <= last) else unsigned(0)
+        seen = unsigned(0)
+        for row in range(0 if is_clear else len(fell)):
+            found = strange[row] & passed[ends[row], word]
+            seen |= found
+            fell[row] |= found > 0
+        fallen[word + 1] |= seen
+    count = 0
+    for row in range(len(fell)):
+        count += fell[row]
+        fell[row] = False
+    fallen[0] += unsigned(count)
+
+
 @kernel
 def walk(
     feeds: Array,
@@ -269,12 +303,15 @@ def walk(
     base: int,
     pitch: int,
     block: int,
+    passed: Array,
+    fallen: Array,
     start: int,
     stop: int,
 ) -> int:
     """Give rows `start` to `stop` of `out` their leaf's row of `answers`, and count the doubtful.
 
-    Those get the last row of `answers`. Keys of neighbouring rows lie `pitch` apart.
+    Those get the last row of `answers`. Keys of neighbouring rows lie `pitch` apart. Unless
+    `fallen` is empty, the rows that fell to `else` are counted in it.
     """
     keys = np.empty(block * max(pitch, len(feeds)) + 8, np.int64)
     keys = keys[-np.int64(keys.ctypes.data) % _LINE // 8 :]
@@ -282,6 +319,8 @@ def walk(
     rows *= np.uint32(pitch)
     at, ends, offsets = np.empty_like(rows), np.empty_like(rows), np.empty_like(rows)
     doubted = np.empty(block, np.bool_)
+    counted = block if len(fallen) else 0
+    strange, fell = np.empty(counted, np.uint64), np.zeros(counted, np.bool_)
     nowhere, doubts, usual = np.uint32(len(answers) - 1), 0, 1
     safe = _safe_spread(feeds)
     for first in range(start, stop, block):
@@ -307,6 +346,8 @@ def walk(
         for row in range(count):
             ends[row] = leaf = nowhere if doubted[row] else ends[row]
             doubts += leaf == nowhere
+        if counted:
+            _count_fallen(feeds, keys, pitch, blanks, passed, ends, strange, fell[:count], fallen)
         for column in range(out.shape[1]):
             for row in range(count):
                 out[unsigned(first + row), column] = answers[ends[row], column]

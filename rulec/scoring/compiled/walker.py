@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -24,6 +24,7 @@ from rulec.scoring.compiled.kernels import (
     UNDER_WAY,
     walk,
 )
+from rulec.scoring.rows.fallen import Fallen, written_blanks
 from rulec.scoring.rows.grids import steps_in_one
 from rulec.scoring.rows.inputs import Inputs
 from rulec.support.collector import paused
@@ -36,6 +37,12 @@ _KEYS_OF_A_BLOCK = 8192
 _ROWS_FOR_A_THREAD = 16_384
 _SECONDS_A_STEP = 2e-6  # of one row, uncompiled
 _FLAGS_FOR_A_RUN = 256  # a sparser set of labels is searched instead
+_NOT_COUNTING = np.empty((0, 0), np.uint64), np.empty(0, np.uint64)
+
+
+class Walked(NamedTuple):
+    doubts: int  # if not 0, some rows need judging
+    fallen: Fallen = Fallen()
 
 
 class _Plan(NamedTuple):
@@ -133,6 +140,7 @@ class Walker:
         bands["flags"][self._testing], bands["mask"][self._testing] = self._flag, self._mask
         order = np.argsort(self._axis, kind="stable")
         groups = np.split(order, np.searchsorted(self._axis[order], program.tested[1:]))
+        written = written_blanks(program.spec)
         parts_blanks = parts_values = len(self._flags) > 1
         for at, (number, dtype, own) in enumerate(
             zip(program.tested, dtypes, groups, strict=False)
@@ -151,7 +159,9 @@ class Walker:
             grid = steps_in_one(axis.type) if dtype.kind == "f" else 0
             blank = MISSING if axis.missing else LEAST - 1
             kind = _KINDS.index(dtype.name)
-            feeds[at] = kind, 0, 0, 0, keys[0] + 1, keys[1], blank, grid, start
+            new = len(axis.type.labels) or MISSING
+            last = MISSING - (axis.name in written)
+            feeds[at] = kind, 0, 0, 0, keys[0] + 1, keys[1], blank, grid, start, new, last
         needed = bands if parts_blanks else bands[:0], bands if parts_values else bands[:0]
         return _Plan(feeds, steps, needed, pitch, block)
 
@@ -175,12 +185,12 @@ class Walker:
             and _is_walkable(matrix)
         )
 
-    def run_matrix(self, matrix: Array, answers: Array, out: Array) -> int:
+    def run_matrix(self, matrix: Array, answers: Array, out: Array, passed: Array | None) -> Walked:
         plan = self._matrix_plan(matrix.dtype, matrix.shape[1], matrix.strides)
-        return self._run(plan, matrix.ctypes.data, answers, out)
+        return self._run(plan, matrix.ctypes.data, answers, out, passed)
 
-    def run(self, inputs: Inputs, answers: Array, out: Array) -> int:
-        """Fill `out` with each row's row of `answers`; the number of rows that got the last."""
+    def run(self, inputs: Inputs, answers: Array, out: Array, passed: Array | None) -> Walked:
+        """Fill `out` with each row's row of `answers`. With `passed`, count the fallen."""
         columns = list(inputs.columns.values())
         # These lists keep alive what the kernel knows only by its address.
         values = [
@@ -197,20 +207,36 @@ class Walker:
         feeds["address"] = [each.ctypes.data for each in values]
         feeds["stride"] = [each.strides[0] // each.itemsize for each in values]
         feeds["mask"] = [0 if each is None else each.ctypes.data for each in masks]
-        doubts = self._run(plan._replace(feeds=feeds), 0, answers, out)
+        doubts, fallen = self._run(plan._replace(feeds=feeds), 0, answers, out, passed)
         for column in columns:
+            doubts += column.readings is not None
             if column.unreadable is not None:
                 out[column.unreadable], doubts = answers[-1], doubts + 1
-        return doubts
+        return Walked(doubts, fallen)
 
-    def _run(self, plan: _Plan, base: int, answers: Array, out: Array) -> int:
+    def _run(
+        self, plan: _Plan, base: int, answers: Array, out: Array, passed: Array | None
+    ) -> Walked:
         feeds, steps, bands, pitch, block = plan
         shared = feeds, steps, *bands, self._flags, self._leaves, answers, out, base, pitch, block
+
+        def walked(part: tuple[int, int]) -> Walked:
+            if passed is None:
+                return Walked(walk(*shared, *_NOT_COUNTING, *part))
+            tally = np.zeros(1 + passed.shape[1], np.uint64)
+            doubts, (rows, *words) = walk(*shared, passed, tally, *part), tally.tolist()
+            tested = enumerate(self._program.tested if rows else ())
+            axes = (
+                self._program.axes[axis] for at, axis in tested if words[at // 64] >> at % 64 & 1
+            )
+            return Walked(doubts, Fallen(rows, frozenset(axis.name for axis in axes)))
+
         if len(out) < 2 * _ROWS_FOR_A_THREAD:
             with job(len(out) * (len(feeds) + len(steps).bit_length() + 4) * _SECONDS_A_STEP):
-                return walk(*shared, 0, len(out))
-        parts = stretches(len(out), _ROWS_FOR_A_THREAD)
-        return sum(parallel_map(lambda part: walk(*shared, *part), parts))
+                return walked((0, len(out)))
+        parts = parallel_map(walked, stretches(len(out), _ROWS_FOR_A_THREAD))
+        doubts, fallen = zip(*parts, strict=True)
+        return Walked(sum(doubts), reduce(Fallen.plus, fallen))
 
 
 def _is_walkable(array: Array) -> bool:

@@ -9,12 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from rulec.geometry.scales import MOST_NOISE, NOISE, RELATIVE_NOISE
 from rulec.spec.types import Kind, Type
 
-# What arithmetic may leave behind in a float64: this much, or this share of a large value.
-NOISE, RELATIVE_NOISE = 5e-10, 2.0**-46
 SINGLE_NOISE = 2.0**-22
-MOST_NOISE = 0.01
 
 
 def steps_in_one(type: Type) -> int:

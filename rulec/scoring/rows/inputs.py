@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_left
+from copy import copy
 from datetime import timedelta
 from decimal import Decimal
-from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
 
 from rulec.data.convert.cells import Array
 from rulec.data.convert.columns import Column
+from rulec.data.convert.labels import likeness
 from rulec.data.sources.headers import shortened
 from rulec.data.table import Table
 from rulec.geometry.axes import Axis, LabelAxis, NumberAxis
@@ -89,15 +90,24 @@ class Inputs:
         self.program, self.table = program, table
         self._numbers = program.tested if only is None else only
         self._guesses: dict[tuple[int, str], str | None] = {}
+        self._columns: dict[int, Column] | None = None
 
-    @cached_property
+    @property
     def columns(self) -> dict[int, Column]:
-        axes = self.program.axes
-        return {
-            number: self.table.masked_integers(axes[number].name, axes[number].type)
-            or read_column(self.table, axes[number])
-            for number in self._numbers
-        }
+        if self._columns is None:
+            axes = self.program.axes
+            self._columns = {
+                number: self.table.masked_integers(axes[number].name, axes[number].type)
+                or read_column(self.table, axes[number])
+                for number in self._numbers
+            }
+        return self._columns
+
+    def read_as(self, columns: dict[int, Column]) -> Inputs:
+        """The same inputs with other columns, for their `cells` alone."""
+        other = copy(self)
+        other._columns = columns
+        return other
 
     def cells(self, rows: Array | slice = slice(None)) -> dict[int, Array]:
         """The cell of each value; negative where it lies outside its type."""
@@ -121,6 +131,8 @@ class Inputs:
         if cell == UNREADABLE:
             return f"{shown} {self.columns[number].why(row)}"
         if cell == UNKNOWN_LABEL:
+            if self.table.guessed_encoding and not shown.isascii():
+                shown += f", read as {self.table.guessed_encoding} (see --encoding),"
             labels = listed([show_value(label) for label in type.labels[:7]], 7, "or")
             if len(type.labels) > 7:
                 return f"{shown} is not one of its {len(type.labels):,} labels"
@@ -135,6 +147,28 @@ class Inputs:
         if type.bounds is None:
             return f"{shown} is too large for {type.kind}"
         return f"{shown} is outside {show_interval(type.bounds)}"
+
+    def doubt(self, number: int, row: int, other: int) -> str:
+        """A cell's two readings, and the option that settles it. `other` is a label's code."""
+        column = self.columns[number]
+        text = self.table.text(column.name, row)
+        shown = f"{show_name(column.name)} = {quoted(shortened(text))}"
+        first = column.labels[column.values[row]]
+        own = "a label of its own" if first == text else f"the label {quoted(first)}"
+        if other < 0:
+            options = f'--missing "" or --missing {text.strip()}'
+            options = options if text.strip() else "--labels exact or --labels loose"
+            return f"{shown} could be {own} or a blank; say which with {options}"
+        label = quoted(column.labels[other])
+        if likeness(text) != likeness(column.labels[other]):
+            return (
+                f"{shown} could be {own} or, if the file is not {self.table.guessed_encoding}, "
+                f"{label}; name its encoding, as in --encoding {self.table.guessed_encoding}"
+            )
+        options = (
+            "--labels exact" if self.table.options.labels else "--labels exact or --labels loose"
+        )
+        return f"{shown} could be {own} or {label}; say which with {options}"
 
     def _guess(self, number: int, label: str) -> str | None:
         if (number, label) not in self._guesses:

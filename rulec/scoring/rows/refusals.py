@@ -8,7 +8,7 @@ from rulec.support.errors import NoAnswerError
 from rulec.support.prose import counted
 
 # In place of a leaf.
-UNSETTLED, OUTSIDE_TYPE, AGAINST_ASSUME, GAP, OVERLAP = range(-1, -6, -1)
+UNSETTLED, OUTSIDE_TYPE, AGAINST_ASSUME, GAP, OVERLAP, DISPUTED = range(-1, -7, -1)
 EXAMPLES = 5
 
 

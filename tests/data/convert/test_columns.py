@@ -137,9 +137,9 @@ def test_booleans(table):
 
 def test_labels_keep_their_text_and_match_loosely_only_where_one_fits(table):
     known = ["north", "007", "é", "ab", "AB"]
-    texts = [" NORTH", "7", "007", "e\u0301", "AB ", "Ab", "NA", "None", ""]
-    column = table(texts).column("x", Type(Kind.CATEGORY), known)
-    assert plain(column) == ["north", "7", "007", "é", "AB", BAD, None, "None", None]
+    texts = [" NORTH", "7.0", "007", "e\u0301", "AB ", "Ab", "NA", "None", ""]
+    column = table(texts).column("x", Type(Kind.LABELS, labels=tuple(known)))
+    assert plain(column) == ["north", "007", "007", "é", "AB", BAD, None, "None", None]
     assert column.labels[:5] == tuple(known)
 
 

@@ -26,15 +26,6 @@ from tests.formats.boundaries import (
 from tests.oracle import OPERATORS
 from tests.random_specs import TYPES
 
-SERVERS = [pytest.param(name, marks=pytest.mark.engines) for name in ("postgres", "spark")]
-
-
-@pytest.fixture(scope="module", params=["duckdb", "sqlite", *SERVERS])
-def engine(request):
-    if request.param == "spark":
-        return Spark(request.getfixturevalue("spark"))
-    return Engine(request.param)
-
 
 def sql(engine, spec, **options):
     return rulec.export(spec, "sql", dialect=engine.dialect, **options)
@@ -94,8 +85,11 @@ def test_a_label_never_gets_another_answer_than_the_scorer_gives(engine):
     )
     rows = [{"c": each} for each in ("north", "Na", "NA", "", None, "North", "north ", " ")]
     answers, reasons = engine.run(spec, rows, sql(engine, spec), sql(engine, spec, reason=True))
-    assert answers == [2, 1, 0, 0, 0, None, None, None]
-    assert reasons[-3:] == ["c differs from a label only in case or padding"] * 3
+    assert answers == [2, 1, None, 0, 0, None, None, None]
+    assert reasons[-3:] == ["c is nearly one of its labels, or could be a blank"] * 3
+    assert engine.run(spec, rows, sql(engine, spec, missing="NA", labels="exact")) == [
+        [2, 1, 0, 0, 0, 1, 1, 1]
+    ]
     exact = sql(engine, spec, columns={"c": "exact"})
     assert engine.run(spec, rows, exact) == [[2, 1, 1, 0, 0, 1, 1, 1]]
 
