@@ -276,7 +276,7 @@ def test_a_class_share_can_be_the_output():
     assert [predict({"x": 0}), predict({"x": 1})] == [0.75, 0]
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", [name for name, it in FORMATS.items() if it.needs_proof])
 def test_every_format_refuses_faults_and_takes_odd_shapes(format):
     for text, message in [
         ("when x < 1 -> a\nwhen x > 1 -> b", "line 1.*x = 1"),

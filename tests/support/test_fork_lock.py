@@ -26,5 +26,7 @@ print(os.waitstatus_to_exitcode(os.wait()[1]))
 
 
 def test_a_child_scores_though_another_thread_was_preparing_a_spec():
-    done = subprocess.run([sys.executable, "-c", FORKING], capture_output=True, text=True, timeout=100)
+    done = subprocess.run(
+        [sys.executable, "-c", FORKING], capture_output=True, text=True, timeout=100
+    )
     assert done.stdout == "2\n", done.stderr

@@ -19,7 +19,8 @@ import math
 import numpy as np
 
 from rulec.data.convert.cells import Array
-from rulec.scoring.rows.grids import MOST_NOISE, SINGLE_NOISE
+from rulec.geometry.scales import MOST_NOISE
+from rulec.scoring.rows.grids import SINGLE_NOISE
 from rulec.support.compiling import kernel
 
 ULP = 2.0**-52
