@@ -71,7 +71,7 @@ class Arithmetic:
             sort = Sort.FLOAT
         if sort is not Sort.FLOAT and engine.title and not engine.divides_decimals:
             raise self.unknown(node, "how many places a division of decimals keeps")
-        return self._guarded(left, right, sort, name, engine.null_by_zero)
+        return self.guarded(left, right, sort, name, engine.null_by_zero)
 
     def whole_quotient(self, left: Term, right: Term, node: Expression, name: str) -> Term:
         if Sort.NULL in (left.sort, right.sort):
@@ -83,7 +83,7 @@ class Arithmetic:
                 "that they are; pass --type",
             )
         null_by_zero = self._engine.null_by_zero
-        exact = self._guarded(left, right, Sort.DECIMAL, _helper(name, "exact"), null_by_zero)
+        exact = self.guarded(left, right, Sort.DECIMAL, _helper(name, "exact"), null_by_zero)
         return self.to_whole(exact._replace(drift=Drift.EXACT), "truncate", node, name)
 
     def remainder(self, left: Term, right: Term, node: Expression, name: str) -> Term:
@@ -91,7 +91,7 @@ class Arithmetic:
         taken = combined(right, Operation.MULTIPLY, times)
         return combined(left, Operation.SUBTRACT, taken)._replace(is_signed=left.is_signed)
 
-    def _guarded(self, left: Term, right: Term, sort: Sort, name: str, null_by_zero: bool) -> Term:
+    def guarded(self, left: Term, right: Term, sort: Sort, name: str, null_by_zero: bool) -> Term:
         quotient = combined(left, Operation.DIVIDE, right, sort)
         if not null_by_zero or right.value:
             return quotient

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from sqlglot import exp
+
 from rulec.formats.read.declaring import Declarations
 from rulec.formats.sql.drafts import Drafts
 from rulec.formats.sql.expressions import Expression, bare, spans_rows
@@ -62,7 +64,7 @@ class Columns:
         try:
             term = self.made(origin)
         except FormatError as error:
-            if has_case:
+            if has_case and not self._is_flag(column, origin):
                 hint = f"; to take {names[-1]} as an input, give its --type"
                 raise error if error.__cause__ else FormatError(f"{error}{hint}") from error
             self.stops[names[-1]] = "a spec cannot compute it as the query does"
@@ -71,6 +73,13 @@ class Columns:
             self.stops[names[-1]] = "the query may compute it in floats (see --floats)"
             return inputs.term(origin, names[-1])
         return self._joined(term, origin, place)
+
+    def _is_flag(self, column: Expression, origin: Origin) -> bool:
+        """Whether a CASE only prepares a column, as from a code, for a later one to test."""
+        assert origin.expression is not None
+        inner = origin.expression.find_all(exp.Column)
+        is_tested = isinstance(column.parent, exp.Predicate)
+        return is_tested and not any(self._lineage.has_case(x, origin.place) for x in inner)
 
     def _is_of_one_row(self, origin: Origin) -> bool:
         assert origin.expression is not None

@@ -6,7 +6,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from decimal import Decimal
 
-from rulec.formats.read.assembling import assemble
+from rulec.data.convert.spelling import fold
+from rulec.formats.read.assembling import assemble, named_values
 from rulec.formats.read.conforming import TRUE
 from rulec.formats.sql.drafts import NO_ELSE, OWN, Draft, Drafts
 from rulec.formats.sql.exported import lifted
@@ -25,6 +26,8 @@ from rulec.spec.steps import (
     plain_names,
     tested_by,
 )
+from rulec.spec.types import Kind, Value, Variable
+from rulec.support.errors import FormatError
 from rulec.support.prose import listed
 
 
@@ -45,6 +48,8 @@ def spec_of(
         inputs = [replace(x, type=replace(x.type, exact=False)) for x in inputs]
         demand = conformed(guard or TRUE, {each.name: each.type for each in inputs})
         inputs, assumed = lifted(inputs, demand)
+    else:
+        _refuse_twins(inputs, trees)
     empties = set().union(*map(tested_for_empty, trees))
     never_null = {x.name for x in inputs if x.name in empties and not x.type.missing}
     notes += [f"A blank in {name} stands for ''." for name in sorted(never_null)]
@@ -86,6 +91,20 @@ def spec_of(
             f"marked `{remark}`, and check shows which."
         )
     return replace(policy, header=tuple(notes), assumptions=tuple(map(Assume, assumed)))
+
+
+def _refuse_twins(inputs: Sequence[Variable], trees: Sequence[Sequence[Node]]) -> None:
+    """Where the engine may ignore case or padding, it may take two labels for one."""
+    lax = {x.name for x in inputs if x.type.kind is Kind.CATEGORY and not x.type.exact}
+    seen: dict[tuple[str, str], Value] = {}
+    for node in (node for nodes in trees for node in nodes if lax):
+        for atom in (each for each in atoms(node.condition or TRUE) if each.name in lax):
+            for label in filter(None, named_values(atom)):
+                if (twin := seen.setdefault((atom.name, fold(str(label))), label)) != label:
+                    raise FormatError(
+                        f"the engine may take {twin!r} and {label!r} for one value of {atom.name}; "
+                        f"if it does not, pass --type '{atom.name}: category(exact) or missing'"
+                    )
 
 
 def _needed(drafts: dict[str, Draft], outputs: Collection[str]) -> dict[str, Step]:

@@ -128,6 +128,9 @@ class Values:
                 drift = Drift.NOISY if left.drift else Drift.BINARY
                 known = left._replace(sort=Sort.FLOAT, drift=drift)
                 return called(Operation.POWER, [left, right], known)
+        if isinstance(node, exp.SafeDivide):
+            left, right = self._number(node.this), self._number(node.expression)
+            return arithmetic.guarded(left, right, Sort.FLOAT, name, null_by_zero=True)
         if isinstance(node, exp.Greatest | exp.Least | exp.Max | exp.Min):
             numbers = [self._number(each) for each in (node.this, *node.expressions)]
             is_greatest = isinstance(node, exp.Greatest | exp.Max)

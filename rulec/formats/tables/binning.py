@@ -10,7 +10,7 @@ from rulec.formats.tables.sheets import Table
 
 STATISTIC = re.compile(
     r"count|count \(%\)|count_distr|non-event|event|event[ _]rate(?:_\d+)?|event_\d+|woe|iv|js"
-    r"|sum|std|mean|min|max|zeros count|bin id|coefficient|good|bad|neg|pos|badprob|posprob"
+    r"|sum|std|mean|zeros count|bin id|coefficient|good|bad|neg|pos|badprob|posprob"
     r"|bin_iv|total_iv|breaks|is_special_values|ndigits|index"
 )
 _OUTCOMES = ("points", "woe", "mean", "event rate")
@@ -29,11 +29,12 @@ def keep_bins(table: Table, outputs: Sequence[str]) -> list[str]:
     bins, counts = names.index("bin"), names.index("count") if "count" in names else None
     is_optbinning = table.header[bins] == "Bin" and "Missing" in table.texts([bins])
     rows = [row for row in table.body if row[1][bins] or "Totals" not in row[1]]
-    if table.header[0] and rows and not rows[-1][1][bins] and "variable" not in names:
+    if is_optbinning and not rows[-1][1][bins]:
         rows.pop()  # the totals, saved without the index that names them
     # Named special codes stand between a variable's last interval and its Missing.
     special, is_past_bins = [], False
-    for line, cells in rows:
+    has_intervals = any(text.endswith("inf)") for text in table.texts([bins]))
+    for line, cells in rows if is_optbinning or has_intervals else ():
         text = cells[bins]
         if _SPECIAL.fullmatch(text) or (
             is_past_bins and re.fullmatch(r"(?!Missing)[^\W\d].*", text)
@@ -60,6 +61,11 @@ def keep_bins(table: Table, outputs: Sequence[str]) -> list[str]:
     table.drop(
         at
         for at, name in enumerate(names)
-        if name not in wanted and (STATISTIC.fullmatch(name) or re.fullmatch("|unnamed: .*", name))
+        if name not in wanted
+        and (
+            (name in ("min", "max") and "zeros count" in names)
+            or STATISTIC.fullmatch(name)
+            or re.fullmatch("|unnamed: .*", name)
+        )
     )
     return notes

@@ -32,9 +32,9 @@ _PLAIN_PHRASES = {
 # These tell which end it is, but not that it counts, nor that a column on its own is of limits.
 _LOOSE_PHRASES = {
     ">=": r"minimum|min|from|lower|lowest|low|lo|lb|start(?:s|ing)?(?: at)?|begin(?:ning)?|floor"
-    r"|since|left|bottom|von|ab|desde",
+    r"|since|^left$|von|ab|desde",
     "<=": r"maximum|max|to|upper|highest|high|hi|ub|end(?:s|ing)?(?: at)?|until|till|through|thru"
-    r"|ceiling|cap|stop|finish|expiry|expiration|expires|right|top|bis|hasta",
+    r"|ceiling|cap|stop|finish|expiry|expiration|expires|^right$|bis|hasta",
 }
 _PHRASES = [
     (re.compile(rf"(?:(?<![^\W_])|(?=[<>=≤≥]))(?:{words})(?:(?![^\W_])|(?<=[<>=≤≥]))", re.I), *rest)
@@ -51,7 +51,14 @@ _NO_END = re.compile(
     r"|(?:(?:and|or|&) )?(?:over|above|more|up|upwards?|higher|older|under|below|less|onwards?)",
     re.I,
 )
+_PLAIN_END = re.compile(
+    r"[-+−$€£¥₹ ]*\.?\d[\d.,' ]*(?:e[-+]?\d+)? ?(?:[%$€£]|°?[a-z]+)?\+?"
+    r"|\d\d?:\d\d[\d:]*(?: ?[ap]m)?"
+    r"|(?=.*\d{4})\w+[-/. ]+\w+[-/., ]+\d+(?:[ T][0:]+)?",
+    re.I,
+)
 _NO_BAND = ("missing", "blank", "else", "otherwise")
+_LONGEST_HEADING = 200  # characters; this bounds the work of trying each phrase
 _LIMITS = re.compile(r"threshold|bracket|break ?point|cut ?-?(?:off|point)", re.I)
 _OPTION = re.compile(r"(.+?)\s*(>=|<=|>|<|=)")
 
@@ -61,10 +68,13 @@ class End(NamedTuple):
 
     name: str  # of the input, if it gives one
     sign: str
-    is_plain: bool
+    is_plain: bool  # it can only mean a limit, as `>=` and `up to` do and `min` and `over` do not
+    is_at_edge: bool  # unlike the `to` of `loan to value`
 
 
 def end_of(heading: str) -> End | None:
+    if len(heading) > _LONGEST_HEADING:
+        return None
     if re.search(
         r"(?:[<>=≤≥]|\b(?:over|under|to|above|below|than|from)) ?[-$€£]?\d", heading, re.I
     ):
@@ -85,13 +95,18 @@ def end_of(heading: str) -> End | None:
                     other.sub("", rest, 1) if own[0] == sign[0] and _at_edge(other, rest) else rest
                 )
             words = re.sub(r"[(\[]\s*[)\]]", "", _FILLER.sub("", rest)).strip(" -–—:,").split()
-            return End(_as_written(words, heading), sign, is_plain)
+            is_plain &= len(sign) == 2 or found[0] == sign
+            return End(_as_written(words, heading), sign, is_plain, _at_edge(pattern, marked))
     return None
 
 
 def _at_edge(pattern: re.Pattern[str], text: str) -> bool:
-    text = text.strip(" ()")
-    return any(not found.start() or found.end() == len(text) for found in pattern.finditer(text))
+    """Whether the phrase starts or ends the heading, but for a unit in brackets."""
+    text = _FILLER.sub("", text).strip(" ()")
+    return any(
+        not found.start() or re.fullmatch(r"\)?(?: *[(\[].*)?", text[found.end() :])
+        for found in pattern.finditer(text)
+    )
 
 
 def _as_written(words: Sequence[str], heading: str) -> str:
@@ -114,7 +129,8 @@ def _ends(heading: str) -> list[End]:
 def join_pairs(table: Table, outputs: Iterable[int], has_outputs: bool) -> list[str]:
     """Make one column of bands of each pair of ends. Returns notes."""
     skipped, notes = set(outputs), []
-    headings = (MARKED_INPUT.sub(lambda x: x[1] or x[2], text) for text in table.header)
+    marks = ((MARKED_INPUT.fullmatch(text), text) for text in table.header)
+    headings = (found[1] or found[2] if found else text for found, text in marks)
     ends = {
         at: _ends(text)
         for at, text in enumerate(headings)
@@ -156,7 +172,7 @@ def _pairs(ends: dict[int, list[End]], header: Sequence[str]) -> list[tuple[int,
     """Columns that may be the ends of one band, the likeliest first."""
     every = [(at, end) for at, readings in ends.items() for end in readings]
     every += [  # effective date, expiry date
-        (at, End(ends[at + 1][0].name, ">=", False))
+        (at, End(ends[at + 1][0].name, ">=", False, True))
         for at in ends
         if ends.get(at + 1) and not ends[at] and re.match("effective|valid", header[at], re.I)
     ]
@@ -167,15 +183,21 @@ def _pairs(ends: dict[int, list[End]], header: Sequence[str]) -> list[tuple[int,
         for high, last in every
         if last.sign[0] == "<" and high != low
         if fold(first.name) == fold(last.name)
-        or (high == low + 1 and not all(re.match(r"\w", x.name) for x in (first, last)))
+        or (high == low + 1 and first.is_at_edge and not re.match(r"\w", last.name))
     ]
     return sorted(found, key=lambda each: (abs(each[1] - each[0] - 0.75), each[0]))
 
 
 def _are_ends(table: Table, low: int, high: int, first: End) -> bool:
     texts = [text for text in table.texts([low, high]) if not _NO_END.fullmatch(text)]
-    if not any(re.match(r"[^\w\"]*\d|[a-z]{3,9}\.? \d+,? \d{4}", text, re.I) for text in texts):
-        return False  # places, as in a table of fares
+    if not any(_PLAIN_END.fullmatch(text) for text in texts):
+        return False  # places, as in a table of fares, or two inputs with tests of their own
+    for column, sign in (low, "(?:>=?|≥|over) ?"), (high, "(?:<=?|≤|under) ?"):
+        unsigned = (re.sub(f"(?i)^{sign}", "", text) for text in table.texts([column]))
+        if not all(
+            _PLAIN_END.fullmatch(x) or _NO_END.fullmatch(x) or fold(x) in _NO_BAND for x in unsigned
+        ):
+            return False
     pairs = {(cells[low], cells[high]) for _, cells in table.body}
     starts = {start for start, _ in pairs}
     are_zones = len(pairs) > len(starts) and any(start == stop for start, stop in pairs)
@@ -230,6 +252,7 @@ class Thresholds:
         `rests` has, for each cell, the rest of its rule: limits follow each other where it agrees.
         """
         end, sign = end_of(heading), self._signs.get(fold(heading))
+        end = end if end and end.is_at_edge else None
         texts = dict.fromkeys(cell.text for cell in cells if not _NO_END.fullmatch(cell.text))
         texts = {text: None for text in texts if fold(text) not in _NO_BAND}
         read = read_each(cells, heading, lambda text: _limit(text, spelling))
@@ -292,6 +315,8 @@ def _implied_sign(
 ) -> str | None:
     if end and end.is_plain:
         return end.sign
+    if set(points) <= {0, 1}:
+        return None
     steps = {high - low for low, high in pairwise(points)}  # type: ignore[operator]
     is_ladder = len(points) > 2 and steps != {1} and all(map(lt, points, points[1:]))
     if end or _LIMITS.search(heading) or (is_ladder and points[0] == 0 and len(set(others)) == 1):

@@ -67,7 +67,7 @@ def read_grid(
             nodes += [Node(parent, keyword(at), *branch) for at, branch in enumerate(block)]
     if not nodes:
         raise FormatError("the grid has no outcomes")
-    return assemble(tuple(nodes), [first, second], [variable], notes=table.notes)
+    return assemble(tuple(nodes), [first, second], [variable], notes=spelling.remarks)
 
 
 def _input_names(table: Table, notes: list[str]) -> tuple[str, str]:

@@ -124,10 +124,7 @@ def _implied_type(
     is_open = any(test == TRUE or isinstance(test, Not) or _is_present(test) for test in tests)
     labels = tuple(value for value in values if isinstance(value, str))
     if type.kind is Kind.CATEGORY and labels and not is_open:
-        spelling.notes.append(
-            f"{name} has just the labels that the table lists; if there may be others, "
-            f"pass --type '{name}: category'."
-        )
+        spelling.closed.append(name)
         return replace(type, kind=Kind.LABELS, labels=labels)
     if type.kind is Kind.REAL and any(
         re.search(r"\d\s*(?:[-–—]|to)\s*\d", cell.text) for cell in cells

@@ -77,6 +77,8 @@ def label_tests(
                     raise _one_or_several(text)
             if is_grouped or _PARTED.search(text) or (not type and fold(text) in _CATCH_ALL):
                 doubtful[text] = None
+        if type is None and spelled(text) != text:
+            notes.append(f"In {name}, {excerpt(text)} is read as {excerpt(spelled(text))}.")
         return spelled(text)
 
     def read(text: str) -> Condition:

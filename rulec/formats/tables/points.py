@@ -33,7 +33,7 @@ from rulec.support.prose import listed
 
 # The headings of each column, the likeliest first.
 _CHARACTERISTIC = r"characteristic|variable|feature|predictor|(?:risk )?factor|parameter|criterion"
-_CHARACTERISTICS = [rf"(?:{_CHARACTERISTIC})s?(?: name)?|criteria|var", r"attribute|field|item"]
+_CHARACTERISTICS = [rf"(?:{_CHARACTERISTIC})s?(?: name)?|criteria|var", "attribute"]
 _BANDS = [
     r"(?:bin|band|range|bucket|interval|group|condition)s?(?: (?:label|name|range))?",
     r"(?:attribute|value|level|class|categor(?:y|ie)|answer|response|option|label)s?(?: \w+)?",
@@ -116,7 +116,7 @@ def read_points(
         total = Chain(first, tuple((Operation.ADD, each) for each in rest)) if rest else first
         wanted = [each for each in outputs if fold(each) != fold(table.header[points])]
         builder.output(builder.free_name([*wanted, "score"][0]), total)
-    return replace(builder.policy(), header=tuple(dict.fromkeys(table.notes)))
+    return replace(builder.policy(), header=tuple(spelling.remarks))
 
 
 def _columns(table: Table, outputs: Sequence[str], joined: list[int]) -> tuple[int, list[int], int]:

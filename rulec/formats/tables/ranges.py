@@ -18,7 +18,7 @@ from rulec.support.errors import FormatError
 _POWERS = {"k": 3, "thousand": 3, "lakh": 5, "m": 6, "mm": 6, "mn": 6, "million": 6, "crore": 7}
 _POWERS |= {"b": 9, "bn": 9, "billion": 9}
 _MULTIPLIER = r"(?i:[kmb]|[bm]n|mm| ?(?:k|thousand|million|billion|lakh|crore)s?)\b"
-MULTIPLIED = re.compile(rf"(\d[\d.,]*)({_MULTIPLIER})")
+MULTIPLIED = re.compile(rf"(?<![\d.,])(\d[\d.,]*)({_MULTIPLIER})")
 _BAND = re.compile(
     r"[<>≤≥+~]|\d(?: ?[a-z]{1,9})?\s*(?:[-–—]|to|\.\.)\s*[$€£]?\d|^[\[(].*\d"
     r"|^(?:under|over|up to|above|below|less than|more than|at least)\b|\d \w* ?(?:or|and) [a-z]",
@@ -56,9 +56,12 @@ class Ranges:
                 f"{excerpt(text)} may be a label or a range; pass --type '{self._name}: category' "
                 f"or, with both ends written in full, --type '{self._name}: integer'"
             )
-        shared = re.search(r"([\d.,]+)\s*(?:[-–—]|to)\s*[$€£]?" + MULTIPLIED.pattern, text)
+        shared = re.search(
+            r"(?<![\d.,])([\d.,]+)\s*(?:[-–—]|to)\s*[$€£]?" + MULTIPLIED.pattern, text
+        )
         if shared and shared[1].strip("0.,"):
             raise FormatError(f"the first end of {excerpt(text)} is unclear; write out the numbers")
+        text = re.sub(r"(?<=\d)(?= ?(?:[-–—~]|to|\.\.) ?<? ?[\d.,]{1,20} ?%)", "%", text)  # 10-20%
         return _UNIT.sub("", text) if self._unit else text
 
     def _may_be_label(self, low: str, high: str) -> bool:

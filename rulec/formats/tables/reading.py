@@ -238,7 +238,7 @@ def _read_rules(
             variables,
             [variable for variable, _ in outputs],
             assumptions=[_assumption(each.name, variables) for each in assuming],
-            notes=table.notes,
+            notes=spelling.remarks,
         )
 
 

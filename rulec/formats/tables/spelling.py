@@ -24,6 +24,7 @@ from rulec.formats.read.assembling import (
 from rulec.geometry.scales import EPOCH
 from rulec.spec.types import Kind, Type, Value
 from rulec.support.errors import FormatError
+from rulec.support.prose import listed
 
 _TRUTHS = {"true": True, "yes": True, "y": True, "false": False, "no": False, "n": False}
 _AMOUNT = re.compile(r"([-+]?) ?[$€£¥₹]? ?([\d.,' ]*\d(?:e[-+]?\d+)?) ?(%?) ?[$€£¥]?", re.ASCII)
@@ -53,6 +54,16 @@ class Spelling:
         self._conventions = Conventions(options, lambda: words, lambda: words, lambda: usual_mark)
         self._percent = percent
         self.notes = notes
+        self.closed: list[str] = []  # the inputs that are taken to have no other labels
+
+    @property
+    def remarks(self) -> list[str]:
+        """All that there is to say about how the table was read."""
+        closing = (
+            f"The table's labels are taken for all that {listed(self.closed)} can have; if there "
+            "may be others, declare a `category` with --type."
+        )
+        return [*dict.fromkeys(self.notes), *[closing] * bool(self.closed)]
 
     def listed(self, text: str) -> str:
         """A cell of digits and commas, with a space after those that part a list."""

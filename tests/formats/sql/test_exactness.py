@@ -96,6 +96,11 @@ def test_text_is_exact_unless_the_engine_ignores_case(read):
     ]
 
 
+def test_labels_that_the_engine_takes_for_one_are_refused(read):
+    with pytest.raises(rulec.FormatError, match="'a' and 'A' for one value"):
+        read("CASE s WHEN 'a' THEN 1 WHEN 'A' THEN 2 END", dialect="mysql")
+
+
 MODEL = """{{ config(materialized='table', tags={'a': 1}) }}
 {# CASE WHEN #} {% set cut = 5 %}
 WITH orders AS (SELECT * FROM {{ source('shop', 'orders') }})

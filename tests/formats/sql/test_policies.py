@@ -9,6 +9,7 @@ import duckdb
 import pytest
 
 import rulec
+from tests.formats.boundaries import Engine
 from tests.steps import oracle
 
 CREATE = "CREATE TABLE t (k INTEGER, a INTEGER, b INTEGER NOT NULL, x DOUBLE, c TEXT);"
@@ -27,6 +28,7 @@ class Query:
     def __init__(self, seed, dialect):
         self.rng, self.is_lite = random.Random(seed), dialect == "sqlite"
         self.names = ["a", "b", "b", "x"]
+        self.division = "//" if dialect == "duckdb" else "/"
 
     def test(self, depth):
         one, two = self.value(depth), self.value(0)
@@ -47,12 +49,14 @@ class Query:
         forms = ["({} + {})", "({} - {})", "({} * {})", "({} / 2)", "({} / NULLIF({}, 0))"]
         forms += ["COALESCE({}, {})", "(COALESCE({}, 0) + COALESCE({}, 0) + b)", "ABS({})"]
         forms += [most + "({}, {})", least + "({}, {}, 2)", "ROUND({})", "CAST({} AS INTEGER)"]
-        forms += ["({} % 3)", "CAST({} > {} AS INTEGER)", "NULLIF({}, {})", "(-({}))"]
-        forms += (
-            ["({} / {})"]
-            if self.is_lite
-            else ["({} // NULLIF({}, 0))", "FLOOR({})", "ROUND({} * 0.25, 1)"]
-        )
+        forms += [
+            "({} % 3)",
+            f"({{}} {self.division} NULLIF({{}}, 0))",
+            "CAST({} > {} AS INTEGER)",
+            "NULLIF({}, {})",
+            "(-({}))",
+        ]
+        forms += ["({} / {})"] if self.is_lite else ["FLOOR({})", "ROUND({} * 0.25, 1)"]
         return self.rng.choice(forms).format(self.value(depth - 1), self.value(depth - 1))
 
     def text(self):
@@ -92,6 +96,15 @@ def test_random_queries_agree_with_the_engine(read, dialect):
     assert agree(engine.execute, read, dialect, range(60)) >= 20
 
 
+@pytest.mark.engines
+def test_random_queries_agree_with_postgresql(read):
+    engine = Engine("postgres").connection
+    engine.execute(CREATE.replace("TABLE", "TEMP TABLE").replace("DOUBLE", "DOUBLE PRECISION"))
+    rows = [(at, *row.values()) for at, row in enumerate(ROWS)]
+    engine.cursor().executemany("INSERT INTO t VALUES (%s, %s, %s, %s, %s)", rows)
+    assert agree(engine.execute, read, "postgres", range(60)) >= 20
+
+
 SEVERITY = """
 WITH vitals AS (
   SELECT stay, MIN(pressure) AS pressure_min, MAX(rate) AS rate_max FROM charts GROUP BY stay
@@ -127,6 +140,14 @@ def test_a_column_that_cannot_be_read_is_named_with_the_way_round_it(read):
     text = SEVERITY.replace(", mind\n", ", LN(mind + 1) AS odds\n")
     with pytest.raises(rulec.FormatError, match=r"LN\(mind \+ 1\).*odds, pass --column total$"):
         read(text)
+
+
+def test_a_flag_that_cannot_be_read_is_an_input_but_points_are_not(read):
+    inner = "FROM (SELECT CASE WHEN ward LIKE '%surg%' THEN 1 ELSE 0 END AS cut FROM t) s"
+    spec = read(f"SELECT 1 + CASE WHEN cut = 1 THEN 8 ELSE 0 END AS y {inner}")
+    assert answers(spec, {"cut": 1}, "y") == [9]
+    with pytest.raises(rulec.FormatError, match=r"LIKE.*to take cut as an input"):
+        read(f"SELECT 1 + cut AS y {inner}")
 
 
 def test_an_outer_join_may_blank_a_case_that_has_an_else(read):

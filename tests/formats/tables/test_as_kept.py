@@ -139,6 +139,23 @@ def test_what_may_be_a_range_or_a_group_is_never_one_label(read, cells):
         read(column(*cells))
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "temp_min,temp_max,y\n< 10,> 30,0\n0-5,20,1",
+        "left_eye,right_eye,y\n1,2,0\n2,3,1",
+        "is_over_limit,high_risk,y\n0,1,0\n1,1,1",
+        "loan_to_value,assets under management,y\n60,5,0\n80,9,1",
+    ],
+)
+def test_a_heading_that_only_sounds_like_a_limit(read, text):
+    assert [each.name for each in read(text, outputs="y").inputs] == text.split(",")[:2]
+
+
+def test_one_percent_sign_holds_for_both_ends(read):
+    assert read(column("10-20%"), percent="fraction") == read(column("0.1-0.2"))
+
+
 def test_the_user_can_say_that_they_are_labels(read):
     spec = read(column("2022-23", "A-F"), types=["x: category"])
     assert rulec.predict(spec, {"x": ["A-F", "2022-23"]}).tolist() == [1, 0]
