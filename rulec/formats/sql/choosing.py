@@ -63,11 +63,10 @@ def choose(
 
 
 def left_out(chosen: Sequence[Origin], lineage: Lineage) -> list[str]:
-    """The other columns of the same query that a window makes."""
-    place = chosen[0].place
-    others = (x for x in _columns(place, lineage) if _name(x) not in set(map(_name, chosen)))
-    lasts = (_last(each, lineage) for each in others)
-    return [x.names[-1] for x in lasts if x.expression and x.expression.find(exp.Window)]
+    """The other columns that the same query computes, but no CASE goes into row by row."""
+    others = (x for x in _columns(chosen[0].place, lineage) if not _is_rule(x, lineage))
+    lasts = (_last(each, lineage) for each in others if _name(each) not in map(_name, chosen))
+    return [each.names[-1] for each in lasts if each.expression and each.names[-1]]
 
 
 def _which(

@@ -29,6 +29,7 @@ from rulec.spec.conditions import (
     Condition,
     Constant,
     IsMissing,
+    Member,
     Operator,
     Within,
     conjuncts,
@@ -63,7 +64,6 @@ _NO_TIME = (
     "has a time of day, for which a spec has no type; compare CAST(... AS DATE), or if every "
     "time is midnight, declare the column with --type 'NAME: date'"
 )
-PREDICATES = (exp.Predicate, exp.Not, exp.And, exp.Or)
 
 _Option = tuple[Condition, Term]  # a value that an operand has, and where
 
@@ -266,7 +266,10 @@ def _all(parts: Iterable[Condition]) -> Condition:
     """`and`, with `x >= 1 and x < 5` made a band."""
     joined = both(*parts)
     kept: list[Condition] = []
+    present = {x.name for x in conjuncts(joined) if isinstance(x, Compare | Within | Member)}
     for part in conjuncts(joined):
+        if isinstance(part, IsMissing) and part.negated and part.name in present:
+            continue
         match kept[-1:], part:
             case [Compare(name, ">" | ">=" as lower, low)], Compare(
                 other, "<" | "<=" as upper, high

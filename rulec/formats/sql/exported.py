@@ -15,7 +15,7 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from rulec.formats.sql.engines import ENGINES
-from rulec.formats.sql.expressions import Expression, bare
+from rulec.formats.sql.expressions import Expression, bare, shown_as_sql
 from rulec.geometry.axes import LabelAxis, NumberAxis
 from rulec.geometry.cells import Cells, contains, join, meet
 from rulec.geometry.lowering import lower
@@ -103,7 +103,7 @@ def _plain(test: Expression, in_guard: bool, types: dict[str, Type]) -> Expressi
 
 
 def _kind(test: Expression) -> Type | None:
-    text = test.sql().lower()
+    text = shown_as_sql(test).lower()
     if re.search(r"\b(?:round|rint)\(", text):
         found = re.search(r"\* 1e(\d+)|, (\d+)\)$", text)
         places = int(found[1] or found[2]) if found else 0

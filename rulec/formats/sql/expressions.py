@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from sqlglot import exp
+from sqlglot import ErrorLevel, exp
 
 from rulec.formats.sql.engines import Engine
 from rulec.spec.types import Kind, Type
@@ -14,11 +14,16 @@ from rulec.support.limits import MAX_DECIMAL_PLACES
 
 Expression = Any  # a node of sqlglot's tree
 CHOICES = (exp.Case, exp.If, exp.DecodeCase)
+PREDICATES = (exp.Predicate, exp.Not, exp.And, exp.Or)
 _SHOWN_NODES = 60
 
 
 def line_of(expression: Expression) -> int | None:
     return next((each.meta["line"] for each in expression.dfs() if "line" in each.meta), None)
+
+
+def shown_as_sql(expression: Expression) -> str:
+    return str(expression.sql(comments=False, unsupported_level=ErrorLevel.IGNORE))
 
 
 def refusal(expression: Expression, cause: str) -> FormatError:
@@ -29,7 +34,7 @@ def refusal(expression: Expression, cause: str) -> FormatError:
         for division in plain.find_all(exp.Div):  # or sqlglot would add casts to keep its meaning
             division.set("typed", False)
             division.set("safe", False)
-        shown = plain.sql(comments=False)[:80]
+        shown = shown_as_sql(plain)[:80]
     line = line_of(expression)
     return FormatError(f"line {line}: " * bool(line) + f"{shown} {cause}")
 

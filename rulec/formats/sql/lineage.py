@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -10,8 +11,18 @@ from typing import NamedTuple
 from sqlglot import Dialect, exp
 
 from rulec.formats.sql.engines import Engine
-from rulec.formats.sql.expressions import CHOICES, Expression, parts_of, spans_rows
+from rulec.formats.sql.expressions import (
+    CHOICES,
+    PREDICATES,
+    Expression,
+    bare,
+    parts_of,
+    spans_rows,
+)
 from rulec.formats.sql.templates import MARK
+from rulec.support.errors import LimitError
+
+_MOST_PATHS = 200_000  # a CTE that joins the last one to itself doubles them
 
 
 class Visit(NamedTuple):
@@ -55,6 +66,12 @@ class Lineage:
         for each in statements:
             if isinstance(each, exp.Create | exp.Alter) and (table := each.find(exp.Table)):
                 self._created.setdefault(table.name.lower(), []).append(each)
+            elif isinstance(each, exp.Command) and each.name.upper() == "ALTER":  # left unparsed
+                for word in re.findall(r"\w+", each.text("expression").lower()):
+                    self._created.setdefault(word, []).append(each)
+        # What a query made is no longer all that a table holds, once rows are added or changed.
+        writes = (x for x in statements if isinstance(x, exp.Insert | exp.Update | exp.Merge))
+        self._written = {table.name.lower() for x in writes if (table := x.find(exp.Table))}
         self._found: dict[tuple[object, ...], Origin | None] = {}
         self._has_case: dict[int, bool] = {}
         self._qualified = cache(self._qualified_in)
@@ -75,7 +92,7 @@ class Lineage:
         if id(expression) not in self._has_case:
             self._has_case[id(expression)] = False
             nodes = list(expression.dfs(prune=spans_rows))
-            self._has_case[id(expression)] = any(isinstance(x, CHOICES) for x in nodes) or any(
+            self._has_case[id(expression)] = any(map(_chooses, nodes)) or any(
                 origin.expression and self.has_case(origin.expression, origin.place)
                 for node in nodes
                 if isinstance(node, exp.Column) and parts_of(node)
@@ -201,6 +218,8 @@ class Lineage:
         """The column in one source; None if that surely lacks it."""
         memo = unknown.place.path, unknown.key
         if memo not in self._found:
+            if len(self._found) > _MOST_PATHS:
+                raise LimitError(f"the query reaches its columns by over {_MOST_PATHS:,} paths")
             self._found[memo] = unknown  # for a query that names itself
             if visit not in place.path:
                 self._found[memo] = self._looked_up(source, place, unknown)
@@ -295,6 +314,7 @@ class Lineage:
                     return each.this.unnest() if isinstance(each.this, exp.Query) else None
         made = self._made(name, source.db)
         query = made.expression if made and made is not source.root() else None
+        query = None if name in self._written else query
         return query.unnest() if isinstance(query, exp.Query) else None
 
     def _made(self, table: str, schema: str) -> Expression | None:
@@ -302,7 +322,8 @@ class Lineage:
         found = [
             each
             for each in self._created.get(table.lower(), ())
-            if not schema or each.find(exp.Table).db.lower() in ("", schema.lower())
+            if not (schema and (own := each.find(exp.Table)))
+            or own.db.lower() in ("", schema.lower())
         ]
         return found[0] if len(found) == 1 and isinstance(found[0], exp.Create) else None
 
@@ -311,6 +332,14 @@ class Lineage:
         columns = made.this.expressions if made else ()
         wanted = (x for x in columns if isinstance(x, exp.ColumnDef))
         return next((each for each in wanted if each.name.lower() == column.lower()), None)
+
+
+def _chooses(node: Expression) -> bool:
+    """A CASE, or a condition that is counted as 1 or 0."""
+    is_counted = isinstance(node, exp.Cast | exp.Add | exp.Mul) and any(
+        isinstance(bare(each), PREDICATES) for each in node.iter_expressions()
+    )
+    return is_counted or isinstance(node, CHOICES)
 
 
 def _joined(

@@ -112,8 +112,6 @@ class _Query:
         titles = [each.names[-1] or DEFAULT_OUTPUT for each in chosen]
         if len(set(titles)) < len(titles):
             raise FormatError("several columns have one name or none; name them, or pass --column")
-        if windows := left_out(chosen, lineage):
-            notes.append(f"Left out, since a window makes them: {listed(windows, 12)}.")
         origins = [[x, *lineage.trace(x.expression, x.place)][-1] for x in chosen]
         if any(each.place.is_optional for each in origins):
             notes.append("Rows for which the last outer join finds no result are left out.")
@@ -125,6 +123,10 @@ class _Query:
             tree, guard, hints = unguarded(origins[0].expression)
             origins = [origins[0]._replace(expression=tree)]
         follows = len(origins) > 1 or not self._is_plain(origins[0])
+        if follows and (others := left_out(chosen, lineage)):
+            notes.append(
+                f"Left out, since no CASE goes into them row by row: {listed(others, 12)}."
+            )
         shared, reserved = set[str](), set[str]()
         # Names are given as columns are met. Where two then clash, it is read again, forewarned.
         while True:

@@ -12,10 +12,11 @@ from rulec.formats.read.conforming import TRUE, negation
 from rulec.formats.shared.unary_tests import read_date
 from rulec.formats.sql import terms
 from rulec.formats.sql.arithmetic import ONE, ZERO, Arithmetic
-from rulec.formats.sql.conditions import PREDICATES, Conditions, lacks
+from rulec.formats.sql.conditions import Conditions, lacks
 from rulec.formats.sql.drafts import NO_ELSE, Drafts, term_nodes
 from rulec.formats.sql.expressions import (
     CHOICES,
+    PREDICATES,
     Expression,
     bare,
     line_of,

@@ -36,6 +36,8 @@ CASE = "SELECT CASE WHEN n <= 3 THEN 0 WHEN n >= 4 THEN 1 END AS y FROM "
         ("(SELECT LAG(n) OVER () AS n FROM t) a", "real or missing"),
         ("(SELECT n FROM t UNION ALL SELECT 3.5) a", "real or missing"),
         ("(WITH t AS (SELECT 3.5 AS n) SELECT * FROM t) a", "real or missing"),
+        ("v; CREATE TABLE v AS SELECT * FROM t; INSERT INTO v VALUES (1, NULL)", "real or missing"),
+        ("v; CREATE VIEW v AS SELECT * FROM t", "integer"),
         ("t; ALTER TABLE t ALTER n DROP NOT NULL", "real or missing"),
     ],
 )

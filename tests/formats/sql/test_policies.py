@@ -150,6 +150,13 @@ def test_a_flag_that_cannot_be_read_is_an_input_but_points_are_not(read):
         read(f"SELECT 1 + cut AS y {inner}")
 
 
+def test_conditions_count_as_one_and_zero_and_other_columns_are_named(read):
+    text = "SELECT (a > 1)::int + (b > 2)::int AS y, SUM(a) OVER () AS running FROM t"
+    spec = read(text, dialect="postgres")
+    assert [answers(spec, {"a": a, "b": 3}, "y") for a in (0, 2, None)] == [[1], [2], [None]]
+    assert "row by row: running" in str(spec)
+
+
 def test_an_outer_join_may_blank_a_case_that_has_an_else(read):
     spec = read(
         "SELECT COALESCE(f.points, 9) AS y FROM stays LEFT JOIN "
