@@ -1,8 +1,8 @@
 """`rulec.learn` as scikit-learn estimators. The learned tree is `spec_`.
 
 The defaults are those of scikit-learn's own trees, since there a search does the tuning: the tree
-is grown out and not pruned, and it accepts blanks and labels that training never saw.
-`RuleTreeRegressor(min_leaf=5, prune="cv")` grows and prunes as `rulec learn` does.
+is grown out and not pruned, and its cuts are midpoints. Every column is declared, as an input.
+`RuleTreeRegressor(min_leaf=5, prune="cv", cuts="round")` learns as `rulec learn` does.
 """
 
 from __future__ import annotations
@@ -56,7 +56,15 @@ class _RuleTree(base.BaseEstimator):  # type: ignore[name-defined, misc]
     def _fit(self, X: Any, target: Table, task: Task, weights: Any, exposure: Any = None) -> None:
         if np.isscalar(weights):
             weights = np.full(len(target), weights)
-        result = fit(X, target, task=task, weights=weights, exposure=exposure, **self.get_params())
+        result = fit(
+            X,
+            target,
+            task=task,
+            weights=weights,
+            exposure=exposure,
+            declare="all",
+            **self.get_params(),
+        )
         self.spec_, shares = result.spec, result.importances
         names = getattr(self, "feature_names_in_", shares)
         self.feature_importances_ = np.array([shares.get(name, 0.0) for name in names])
@@ -97,6 +105,8 @@ class RuleTreeRegressor(base.RegressorMixin, _RuleTree):  # type: ignore[name-de
         seed: int = 0,
         monotone: Any = None,
         digits: int = 6,
+        ordered: Any = None,
+        cuts: str = "midpoint",
         unseen: str = "larger",
         start: Any = None,
     ) -> None:
@@ -130,8 +140,11 @@ class RuleTreeClassifier(base.ClassifierMixin, _RuleTree):  # type: ignore[name-
         prune_by: str | None = None,
         folds: int = 10,
         seed: int = 0,
+        class_weights: Any = None,
         class_threshold: float | None = None,
         monotone: Any = None,
+        ordered: Any = None,
+        cuts: str = "midpoint",
         unseen: str = "larger",
         start: Any = None,
     ) -> None:

@@ -24,8 +24,11 @@ def command(
     exclude: shared.Exclude = None,
     weights: shared.Weights = None,
     exposure: shared.Exposure = None,
+    ordered: shared.Ordered = None,
+    event: shared.Event = None,
+    class_weights: shared.ClassWeights = None,
     class_threshold: Annotated[
-        float | None, option(WHAT, "SHARE", "Predict the second of two classes above this share.")
+        float | None, option(WHAT, "SHARE", "Predict the event, or second class, above this share.")
     ] = None,
     start: Annotated[
         Path | None, option(GROWING, "SPEC", "Keep this tree, and grow beneath its leaves.")
@@ -62,10 +65,14 @@ def command(
         str | None,
         option(
             WRITING,
-            "error|larger",
-            "Refuse blanks and labels that training never saw (the default), or send them down "
-            "the larger branch.",
+            "larger|else|error",
+            "Send blanks and labels that training never saw down the larger branch, written as "
+            "`else` (the default); to the `else` of `x <= cut` (with --cuts midpoint); or nowhere.",
         ),
+    ] = None,
+    cuts: shared.Cuts = None,
+    declare: Annotated[
+        str | None, option(WRITING, "tested|all", "Which inputs the file declares (tested).")
     ] = None,
     plot: Annotated[
         Path | None, option(WRITING, "FILE", "Draw the pruning curve, and the fit at some depths.")
@@ -103,6 +110,8 @@ def command(
         logger.info("\n%s", importance_text(result.importances))
     if out:
         logger.info("\nwrote %s: %s", out, counted(len(result.spec.leaves), "leaf", "leaves"))
+    if result.advice:
+        logger.info("\n%s", result.advice)
     if plot:
         from rulec.pictures.fitting import save_learning_plot
 

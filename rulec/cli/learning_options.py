@@ -31,6 +31,24 @@ Weights = Annotated[str | None, option(WHAT, "COLUMN", "How much each row counts
 Exposure = Annotated[
     str | None, option(WHAT, "COLUMN", "Learn a Poisson rate per unit of this column.")
 ]
+Ordered = Annotated[
+    list[str] | None, option(WHAT, "COLUMN=A,B,C", "Labels that have this order, lowest first.")
+]
+Event = Annotated[
+    str | None, option(WHAT, "LABEL", "Learn this class against the rest, and show its share.")
+]
+ClassWeights = Annotated[
+    str | None,
+    option(WHAT, "balanced|A=5,B=1", "How much a row of each class counts; shares stay true."),
+]
+Cuts = Annotated[
+    Literal["round", "midpoint"] | None,
+    option(
+        WRITING,
+        "round|midpoint",
+        "The roundest number between two values (learn's default), or the textbook's midpoint.",
+    ),
+]
 PruneBy = Annotated[
     Literal["error", "brier"] | None,
     option(

@@ -24,7 +24,13 @@ def command(
     exclude: shared.Exclude = None,
     weights: shared.Weights = None,
     exposure: shared.Exposure = None,
-    min_leaf: Annotated[int, typer.Option(help="The fewest rows on each side.")] = 1,
+    ordered: shared.Ordered = None,
+    event: shared.Event = None,
+    class_weights: shared.ClassWeights = None,
+    min_leaf: Annotated[
+        int | None, typer.Option(help="List only splits with so many rows on each side.")
+    ] = None,
+    cuts: shared.Cuts = None,
     show_all: Annotated[
         bool, typer.Option("--all", help="Past 100 candidates, still list every one.")
     ] = False,
@@ -45,7 +51,11 @@ def command(
         exclude=exclude,
         weights=weights,
         exposure=exposure,
+        ordered=ordered,
+        event=event,
+        class_weights=class_weights,
         min_leaf=min_leaf,
+        cuts=cuts or "midpoint",
         **read,
     )
     if json:

@@ -44,21 +44,32 @@ _FEW = 20  # distinct numbers; fewer, beside a commoner word, may well be grades
 _FLOATS = (float, np.floating)
 _PLAIN_NUMBER = r"^\s*[+-]?[0-9]+[.,]?[0-9]*([eE][+-]?[0-9]+)?\s*$"
 _WITH_UNIT = re.compile(r"[+-]?[0-9][0-9.,]*\s*([^\s0-9.,][^0-9]*)")
+_LETTERED_CODE = re.compile(r"[^\W\d_].*[0-9]|[0-9]+[A-Z]+[0-9]")
+_SLIPS, _GRADES = 5, 12
 _CODE = r"^\s*(?:0[0-9]+|[0-9]{20,})\s*$"
 
 
-def infer_column(table: Table, name: str, as_labels: bool = False) -> Column:
-    """Convert a column to the type that its cells show; a bad cell is an error."""
+def infer_column(
+    table: Table, name: str, as_labels: bool = False, is_input: bool = False
+) -> Column:
+    """Convert a column to the type that its cells show; a bad cell is an error.
+
+    An input may also be codes, of which only some are numbers.
+    """
     as_labels = table.holds_labels(name) or as_labels
     cells = table.cells(name)
     kind = Kind.LABELS if as_labels else _kind(cells, table.conventions(name))
     if kind is Kind.INTEGER and (code := _first_code(cells)):
         logger.warning("%s is read as labels, since it holds codes such as %s", name, code)
         kind = Kind.LABELS
-    if kind is Kind.LABELS:
+    column = None if kind is Kind.LABELS else table.column(name, Type(kind))
+    may_be_codes = is_input and column and column.type.is_number and column.unreadable is not None
+    if column and may_be_codes and (code := _code_among_numbers(table, column)):
+        logger.warning("%s is read as labels, since it holds codes such as %s", name, code)
+        column = None
+    if column is None:
         column = _labels(table, name, cells)
     else:
-        column = table.column(name, Type(kind))
         if kind is Kind.REAL and table.is_finite:
             return column
         _refuse_bad_cells(table, column)
@@ -124,6 +135,22 @@ def _first_code(cells: Cells) -> str | None:
     if (text := text_series(cells)) is not None:
         cells = text.filter(text.str.contains(_CODE)).head(1)
     return next(filter(re.compile(_CODE).match, texts(cells)), None)
+
+
+def _code_among_numbers(table: Table, column: Column) -> str | None:
+    """A cell that shows numbers to be labels: one of many such as V45, or any beside a few grades.
+
+    The grades must be few enough that a tree can tell them apart without their order.
+    """
+    assert column.unreadable is not None
+    rows = np.flatnonzero(column.unreadable)
+    cells = [*dict.fromkeys(table.text(column.name, row).strip() for row in rows[:_MANY].tolist())]
+    codes = [cell for cell in cells if _LETTERED_CODE.match(cell)]
+    if len(codes) >= max(_SLIPS, len(cells) / 2) and len(rows) >= len(column) / 100:
+        return codes[0]
+    grades = len(np.unique(column.values[~column.blanks()])) + len(cells)
+    are_grades = column.type.kind is Kind.INTEGER and grades <= min(_GRADES, len(column) / 5)
+    return cells[0] if are_grades and not any(map(looks_like_number, cells)) else None
 
 
 def _refuse_bad_cells(table: Table, column: Column) -> None:

@@ -2,26 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Unpack
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple, Unpack
 
 import numpy as np
 
 from rulec.data.convert.columns import Column
 from rulec.data.options import ReadKeywords
 from rulec.learner.cart.dividing import sum_up
-from rulec.learner.cart.growing import make_scratch, make_work, root_nodes
+from rulec.learner.cart.growing import grow, make_scratch, make_work, root_nodes
 from rulec.learner.cart.scanning import sweep
 from rulec.learner.cart.search import BLANKS_FIRST, BY_SCORE, arrange, find_groups, price_subsets
-from rulec.learner.cuts import cuts_between
+from rulec.learner.cuts import RARE, cuts_between
 from rulec.learner.nodes import Tested, cut_test, label_test, or_blank, value_at
 from rulec.learner.problem.options import Names, Task, keywords_in
-from rulec.learner.rounding import midpoints
+from rulec.learner.rounding import midpoints, roundest
 from rulec.learner.training import Training
 from rulec.learner.work import (
     BARE,
     BLANK,
+    INPUT,
     LOSS,
     MOST_LABELS_TRIED_IN_FULL,
     POSITION,
@@ -58,6 +59,7 @@ class Splits:
     loss: float  # before any split
     mean_loss: float
     candidates: list[Candidate]
+    taken: Candidate | None = None  # by `learn`, whose leaves have a least size
 
     def __iter__(self) -> Iterator[Candidate]:
         return iter(self.candidates)
@@ -92,14 +94,17 @@ class Splits:
             ["(none)", f"{self.rows:,}", "", f"{self.loss:.7g}", f"{self.mean_loss:.6g}", "", ""],
         ]
         for candidates in by_input.values():
-            for each in self._best_of(candidates, most or len(candidates)):
+            shown = {self.taken, *self._best_of(candidates, most or len(candidates))}
+            for each in filter(shown.__contains__, candidates):
                 sizes = f"{each.left_rows:,}", f"{each.right_rows:,}"
                 losses = f"{each.loss:.7g}", f"{each.mean_loss:.6g}", f"{each.gain:.6g}"
-                rows.append([each.condition, *sizes, *losses, "<- best" if each is best else ""])
+                marks = ["best"] * (each is best) + ["learn takes it"] * (each is self.taken)
+                mark = f"<- {'; '.join(marks)}" if marks else ""
+                rows.append([each.condition, *sizes, *losses, mark])
         lines = [aligned(rows, right=range(1, 6))]
-        if (shown := len(rows) - 2) < len(self):
+        if (count := len(rows) - 2) < len(self):
             lines.append(
-                f"Shown: {shown:,} of {counted(len(self), 'candidate')}; --all lists them all."
+                f"Shown: {count:,} of {counted(len(self), 'candidate')}; --all lists them all."
             )
         return "\n".join(lines)
 
@@ -107,6 +112,7 @@ class Splits:
         return vars(self) | {
             "candidates": [each._asdict() for each in self.candidates],
             "best": self.best and self.best._asdict(),
+            "taken": self.taken and self.taken._asdict(),
         }
 
 
@@ -120,24 +126,30 @@ def splits(
     exclude: Names | None = None,
     weights: Any = None,
     exposure: Any = None,
+    ordered: Mapping[str, Names] | Names | None = None,
+    event: str | bool | float | None = None,
+    class_weights: str | Mapping[Any, float] | None = None,
     class_threshold: float | None = None,
     min_leaf: int | None = None,
+    cuts: Literal["round", "midpoint"] = "midpoint",
     **read: Unpack[ReadKeywords],
 ) -> Splits:
-    """The candidates for the first split. The options are `learn`'s, but `min_leaf` is 1."""
-    keywords = keywords_in(locals()) | {"min_leaf": 1 if min_leaf is None else min_leaf}
-    training = Training.read(data, target, keywords)
+    """The candidates for the first split, and the one that `learn` takes with the same options.
+
+    With `min_leaf`, those that leave fewer rows on a side are not listed.
+    """
+    training = Training.read(data, target, keywords_in(locals()))
     with training.job():
-        return _list_splits(training)
+        return _list_splits(training, 1 if min_leaf is None else training.options.min_leaf)
 
 
-def _list_splits(training: Training) -> Splits:
+def _list_splits(training: Training, fewest: int) -> Splits:
     root = _Root(training)
     weight, rows = training.response.total_weight(root.work.rows), root.node.end
     candidates = []
     for number, tested in enumerate(training.tested()):
         for test, size, gain in root.candidates(number, training.columns[number], tested):
-            if min(size, rows - size) >= training.options.min_leaf:
+            if min(size, rows - size) >= fewest:
                 gain = gain if gain > TIE * root.totals.loss else 0.0
                 left = root.totals.loss - gain if gain < root.totals.loss * (1 - TIE) else 0.0
                 text = show_condition(test)
@@ -145,7 +157,20 @@ def _list_splits(training: Training) -> Splits:
                     Candidate(tested.name, text, size, rows - size, left, left / weight, gain)
                 )
     unsplit = root.totals.loss
-    return Splits(training.response.loss.total, rows, unsplit, unsplit / weight, candidates)
+    found = Splits(training.response.loss.total, rows, unsplit, unsplit / weight, candidates)
+    return replace(found, taken=_taken(training, found))
+
+
+def _taken(training: Training, found: Splits) -> Candidate | None:
+    """Ask the grower, and find its split in the list."""
+    budget = training.options.budget._replace(max_depth=1)
+    tree = grow(training.sort(may_tally=False), training.response, budget)
+    if not len(tree.splits):
+        return None
+    name, size = training.columns[tree.splits[0, INPUT]].name, tree.end[1]
+    alike = [it for it in found if it.input == name and size in (it.left_rows, it.right_rows)]
+    best = [it for it in alike if it.loss <= min(each.loss for each in alike) + TIE * found.loss]
+    return next((it for it in best if it.left_rows == size), best[0] if best else None)
 
 
 class _Root:
@@ -155,6 +180,7 @@ class _Root:
         sample = training.sort(may_tally=False)
         self.work = make_work(sample, training.response, training.options.budget)
         self.scratch = make_scratch(self.work, training.columns, training.response, sweeps=True)
+        self.is_round = training.style.is_round
         (self.node,) = root_nodes(sample)
         self.totals = sum_up(self.work, self.scratch, self.node)
         self.join = np.add if training.response.loss.is_additive else np.maximum
@@ -176,12 +202,12 @@ class _Root:
             for left in range(1, (everything + 1) // 2):
                 codes = [code for bit, code in enumerate(tested_codes) if left >> bit & 1]
                 gain = loss[everything] - self.join(loss[left], loss[everything - left])
-                yield _among(tested, codes), int(rows[left]), float(gain)
+                yield _among(tested, codes, tested_codes), int(rows[left]), float(gain)
         else:
             sequence = self._arranged(entries, BY_SCORE)
             codes = self._codes(sequence, column)
             for count, (size, gain) in enumerate(zip(*self._gains(sequence), strict=True), 1):
-                yield _among(tested, codes[:count]), int(size), float(gain)
+                yield _among(tested, codes[:count], codes), int(size), float(gain)
 
     def _cuts(
         self, sequence: Entries, column: Column, tested: Tested
@@ -191,8 +217,15 @@ class _Root:
         # The cut beside the blanks is listed once, last among those that leave them on the right.
         real = slice(int(blanks_first), len(sizes) - blanks_last)
         rows = self.work.rows[sequence & POSITION]
-        low, high, whole = cuts_between(column, rows[sizes[real] - 1], rows[sizes[real]])
-        found = (midpoints(low, high), whole, sizes[real], gains[real])
+        low, high, whole = cuts_between(
+            column, rows[sizes[real] - 1], rows[sizes[real]], self.is_round
+        )
+        found = (
+            (roundest if self.is_round else midpoints)(low, high),
+            whole,
+            sizes[real],
+            gains[real],
+        )
         for cut, whole_cut, size, gain in zip(*(each.tolist() for each in found), strict=True):
             test = cut_test(tested, value_at(tested, cut, whole_cut), left=True)
             yield or_blank(tested, test) if blanks_first else test, size, gain
@@ -216,10 +249,15 @@ class _Root:
         return sizes, left[count] - self.join(left[sizes], right[count - sizes])
 
 
-def _among(tested: Tested, codes: list[int]) -> Condition:
+def _among(tested: Tested, codes: list[int], every: list[int]) -> Condition:
     if codes == [-1]:
         return IsMissing(tested.name)
-    test = label_test(tested, [code for code in codes if code >= 0], among=True)
+    if tested.labels[-1] is RARE and len(tested.labels) - 1 in codes:  # which have no one name
+        if not (others := list(set(every) - {-1, *codes})):
+            return IsMissing(tested.name, negated=True)
+        test = label_test(tested, others, among=False)
+    else:
+        test = label_test(tested, [code for code in codes if code >= 0], among=True)
     return or_blank(tested, test) if -1 in codes else test
 
 

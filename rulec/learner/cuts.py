@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +12,14 @@ from numpy.typing import NDArray
 from rulec.data.convert.columns import Column
 from rulec.learner.cart.groups import sums
 from rulec.learner.cart.tree import Tree
-from rulec.learner.rounding import midpoints, widened
+from rulec.learner.rounding import (
+    Wholes,
+    midpoints,
+    roundest,
+    roundest_whole,
+    whole_midpoints,
+    widened,
+)
 from rulec.learner.work import (
     BARE,
     BLANKS,
@@ -30,6 +38,14 @@ from rulec.spec.types import Kind
 from rulec.support.compiling import kernel
 
 _WHOLE_KINDS = (Kind.INTEGER, Kind.DATE, Kind.ORDERED, Kind.BOOLEAN)
+RARE = "\0rare"  # as a column's last label, it stands for all those that were too rare to name
+LABELS_WORTH_LISTING = 1  # more than the other side has, so that new ones go to the heavier child
+
+
+class Style(NamedTuple):
+    is_round: bool  # whether a cut is the roundest number in its gap, or the midpoint
+    lists_fewer: bool  # whether a long list of labels gives way to the other side's
+    turns: bool  # whether unseen blanks go to the heavier side of a cut, or always to its `else`
 
 
 @dataclass(frozen=True)
@@ -37,7 +53,8 @@ class Cuts:
     """One entry for each split of a Tree, in order.
 
     Blanks and labels that none of a node's training rows had go to its heavier child. So a split
-    on labels lists those of its lighter child, and sends all others the other way.
+    on labels lists those of its lighter child, and sends all others the other way; but it never
+    lists the rare ones, and by `Style` it may list the side that has far fewer.
     """
 
     input: Ints
@@ -50,56 +67,80 @@ class Cuts:
     label_end: NDArray[np.int64]
     labels: Ints
 
+    def labels_of(self, number: int) -> list[int]:
+        """The codes that the splits on one input list."""
+        own = self.input == number
+        stretches = zip(self.label_start[own], self.label_end[own], strict=True)
+        return [code for start, end in stretches for code in self.labels[start:end].tolist()]
 
-def find_cuts(tree: Tree, columns: Sequence[Column], weight: Floats | None) -> Cuts:
+
+def find_cuts(tree: Tree, columns: Sequence[Column], weight: Floats | None, style: Style) -> Cuts:
     nodes = np.flatnonzero(tree.right)
     start, middle, end = tree.start[nodes], tree.end[nodes + 1], tree.end[nodes]
     if weight is None:
-        left_is_heavier = middle - start > end - middle
+        rest_left = middle - start > end - middle
     else:
         moved = weight[tree.rows]
-        left_is_heavier = sums(moved, start, middle) > sums(moved, middle, end) * (1 + TIE)
+        rest_left = sums(moved, start, middle) > sums(moved, middle, end) * (1 + TIE)
     inputs = np.ascontiguousarray(tree.splits[:, INPUT])
     low_row, high_row, blanks = (tree.splits[:, at] for at in (LOW_ROW, HIGH_ROW, BLANKS))
     only_blanks = (low_row < 0) | (high_row < 0)
-    blanks_left = np.where(blanks == NO_BLANKS, left_is_heavier, blanks == BLANKS_LEFT)
 
     low, high = np.zeros((2, len(nodes)))
     whole_cut, label_start, label_end = np.zeros((3, len(nodes)), np.int64)
     labels, listed = [np.empty(0, np.int32)], 0
     for number, splits in _by_input(inputs, only_blanks, len(columns)):
         column = columns[number]
-        if column.type.kind is Kind.LABELS:
-            first = np.where(left_is_heavier[splits], middle[splits], start[splits])
-            last = np.where(left_is_heavier[splits], end[splits], middle[splits])
-            found, bounds = _labels_in(column, tree.rows, first, last)
-            label_start[splits], label_end[splits] = listed + bounds[:-1], listed + bounds[1:]
-            labels.append(found)
-            listed += len(found)
+        if column.type.kind is not Kind.LABELS:
+            between = cuts_between(column, low_row[splits], high_row[splits], style.is_round)
+            low[splits], high[splits], whole_cut[splits] = between
+            if not style.turns:
+                rest_left[splits] = column.type.kind is Kind.BOOLEAN  # written `if flag`
             continue
-        between = cuts_between(column, low_row[splits], high_row[splits])
-        low[splits], high[splits], whole_cut[splits] = between
+        sides = np.array([start[splits], middle[splits], end[splits]])
+        found, bounds = _labels_in(column, tree.rows, sides[:2].ravel(), sides[1:].ravel())
+        rest_left[splits] = _rest_is_left(column, found, bounds, rest_left[splits], style)
+        own = np.arange(len(splits)) + len(splits) * rest_left[splits]
+        label_start[splits], label_end[splits] = listed + bounds[own], listed + bounds[own + 1]
+        labels.append(found)
+        listed += len(found)
+    blanks_left = np.where(blanks == NO_BLANKS, rest_left, blanks == BLANKS_LEFT)
     return Cuts(
         inputs,
         only_blanks,
         blanks_left,
-        midpoints(low, high),
+        (roundest if style.is_round else midpoints)(low, high),
         whole_cut,
-        ~left_is_heavier,
+        ~rest_left,
         label_start,
         label_end,
         np.concatenate(labels),
     )
 
 
+def _rest_is_left(
+    column: Column, found: Ints, bounds: Wholes, is_heavier: Flags, style: Style
+) -> Flags:
+    """Which side goes unlisted. `found` has the labels of each left side, then of each right."""
+    left, right = np.diff(bounds).reshape(2, -1)
+    rest_left = is_heavier
+    if style.lists_fewer:
+        rest_left = np.where(abs(left - right) > LABELS_WORTH_LISTING, left > right, is_heavier)
+    if column.labels[-1] is RARE:
+        rare_before = np.append(0, np.cumsum(found == len(column.labels) - 1))
+        rare_left, rare_right = np.diff(rare_before[bounds]).reshape(2, -1) > 0
+        rest_left = rare_left | (rest_left & ~rare_right)
+    return rest_left
+
+
 def cuts_between(
-    column: Column, low_rows: Ints, high_rows: Ints
-) -> tuple[Floats, Floats, NDArray[np.int64]]:
-    """The two ends to take `midpoints` of, and for a discrete input the exact cuts."""
+    column: Column, low_rows: Ints, high_rows: Ints, is_round: bool
+) -> tuple[Floats, Floats, Wholes]:
+    """The two ends to cut between, and for a discrete input the exact cuts."""
     low, high = column.values[low_rows], column.values[high_rows]
     if column.type.kind in _WHOLE_KINDS:
-        low, high = low.astype(np.int64), high.astype(np.int64)
-        whole = (low >> 1) + (high >> 1) + (low & high & 1)
+        between = roundest_whole if is_round and column.type.is_number else whole_midpoints
+        whole = between(low.astype(np.int64), high.astype(np.int64))
         return whole.astype(np.float64), whole.astype(np.float64), whole
     if low.dtype == np.float32:
         low, high = widened(low, high)

@@ -15,17 +15,15 @@ import numpy as np
 from rulec.data.options import ReadKeywords
 from rulec.learner.cart.growing import SECONDS_A_STEP, can_tally, grow
 from rulec.learner.cart.tree import Tree
-from rulec.learner.cuts import find_cuts
-from rulec.learner.leaves import estimate
-from rulec.learner.nodes import LearnedNodes, Outline
+from rulec.learner.header import describe
 from rulec.learner.problem.options import Names, Options, Task, keywords_in
 from rulec.learner.pruning.path import Subtree
 from rulec.learner.pruning.validation import Judge, choose, draw_folds, grow_folds, validated_errors
+from rulec.learner.reporting import smaller_trees
 from rulec.learner.training import Training
 from rulec.learner.work import INPUT
-from rulec.spec.model import Decision, Monotone, Spec
-from rulec.spec.printer import show_name, show_value
-from rulec.spec.types import Kind, Variable
+from rulec.learner.writing import write
+from rulec.spec.model import Decision, Spec
 from rulec.support.compiling import job
 from rulec.support.limits import MAX_DEPTH
 from rulec.support.progress import progress
@@ -45,6 +43,7 @@ class Fit:
     task: str
     measure: str  # what the errors in `pruning` are, such as "mean squared error"
     importances: dict[str, float]  # each input's share of what the kept splits gained
+    advice: str  # if the tree is too large to read, the options that give smaller ones
     _table: Callable[[], list[Subtree]] = field(repr=False)
 
     @cached_property
@@ -63,6 +62,9 @@ def fit(
     exclude: Names | None = None,
     weights: Any = None,
     exposure: Any = None,
+    ordered: Mapping[str, Names] | Names | None = None,
+    event: str | bool | float | None = None,
+    class_weights: str | Mapping[Any, float] | None = None,
     class_threshold: float | None = None,
     start: Spec | str | os.PathLike[str] | None = None,
     max_depth: int | None = None,
@@ -76,7 +78,9 @@ def fit(
     fold_column: Any = None,
     seed: int = Options.seed,
     digits: int = Options.digits,
-    unseen: Literal["error", "larger"] = "error",
+    cuts: Literal["round", "midpoint"] = "round",
+    unseen: Literal["larger", "else", "error"] | None = None,
+    declare: Literal["tested", "all"] | None = None,
     **read: Unpack[ReadKeywords],
 ) -> Fit:
     """As `learn`, but also return the pruning table and the importance of each input."""
@@ -111,14 +115,17 @@ def _fit(training: Training) -> Fit:
     _announce(training, task)
     options = replace(training.options, prune_by=_pruning_measure(training))
     training, judge = replace(training, options=options), Judge.of(response, options.prune_by)
-    tree, table, how_pruned = _grow_and_prune(training, judge)
+    tree, table, is_validated = _grow_and_prune(training, judge)
+    _mention_depth(tree, options.max_depth)
 
     gains = np.bincount(tree.splits[:, INPUT], tree.gains, len(training.columns))
     shares = (gains / (gains.sum() or 1)).tolist()
     importances = dict.fromkeys((variable.name for variable in training.variables), 0.0)
     importances.update(zip((column.name for column in training.columns), shares, strict=True))
-    spec = _write(training, tree, how_pruned)
-    return Fit(spec, task, judge.measure.words, importances, table)
+    validated = table() if is_validated else []
+    header = describe(response, options, tree.rows, judge.measure, validated)
+    advice = smaller_trees(validated, judge.measure, response)
+    return Fit(write(training, tree, header), task, judge.measure.words, importances, advice, table)
 
 
 def _announce(training: Training, task: str) -> None:
@@ -127,6 +134,8 @@ def _announce(training: Training, task: str) -> None:
         hint = f" into {counted(len(response.classes), 'class', 'classes')}"
     elif training.options.task is None and response.loss.name == "squared":
         hint = ", as it is numeric (--task classification reads numbers as classes)"
+        if response.spread == 1 and np.isin(response.y[response.rows], (0, 1)).all():
+            hint = ": it holds only 0 and 1, so leaves give rates (--event 1 learns classes)"
     logger.info("%s of %s%s", task, response.name, hint)
     if len(response.rows) < 2 * training.options.min_leaf:
         logger.warning(
@@ -148,8 +157,8 @@ def _pruning_measure(training: Training) -> str | None:
 
 def _grow_and_prune(
     training: Training, judge: Judge
-) -> tuple[Tree, Callable[[], list[Subtree]], str]:
-    """The tree, a function that gives its pruning table, and a sentence on the pruning."""
+) -> tuple[Tree, Callable[[], list[Subtree]], bool]:
+    """The tree, a function that gives its pruning table, and whether it was cross-validated."""
     options, response, budget = training.options, training.response, training.options.budget
     sample = training.sort(can_tally(response, budget))
     rows, weight = sample.rows, response.total_weight(sample.rows)
@@ -157,28 +166,26 @@ def _grow_and_prune(
     dealt = draw_folds(training.table, response, rows, options) if validating else None
     trees = 1 if dealt is None else int(dealt.max()) + 1
     with progress("Growing", trees * len(rows)) as advance:
-        folds = [] if dealt is None else grow_folds(sample, dealt, judge, budget, advance)
+        folds = (
+            []
+            if dealt is None
+            else grow_folds(sample, dealt, judge, budget, training.style, advance)
+        )
         tree = grown = grow(sample, response, budget, advance)
     del sample
     if not response.loss.is_flat:
         tree = grown = tree.without_idle_splits()
 
     if not folds and isinstance(options.prune, str):
-        _mention_depth(tree, options.max_depth)
-        return tree, partial(_unpruned_table, judge, grown, weight), "Not pruned."
+        return tree, partial(_unpruned_table, judge, grown, weight), False
     path = judge.path(grown)
     if isinstance(options.prune, str):
         validated = validated_errors(folds, path, judge, rows)
         chosen = choose(validated, options.prune)
-        rule = "the lowest" if options.prune == "cv" else "within one standard error of the lowest"
-        how = f"by {trees}-fold cross-validation: {rule} {judge.measure.words}"
     else:
         validated, chosen = None, path.position(options.prune)
-        how = f"on {judge.measure.words}, at alpha = {options.prune:g}"
     tree = grown.pruned(path.node_alphas > path.alphas[chosen])
-    _mention_depth(tree, options.max_depth)
-    size = counted(int(np.count_nonzero(grown.right == 0)), "leaf", "leaves")
-    return tree, partial(path.table, weight, chosen, validated), f"Pruned from {size} {how}."
+    return tree, partial(path.table, weight, chosen, validated), bool(folds)
 
 
 def _unpruned_table(judge: Judge, tree: Tree, weight: float) -> list[Subtree]:
@@ -189,47 +196,3 @@ def _unpruned_table(judge: Judge, tree: Tree, weight: float) -> list[Subtree]:
 def _mention_depth(tree: Tree, asked: int | None) -> None:
     if len(tree.gains) >= MAX_DEPTH and asked != MAX_DEPTH and tree.depth == MAX_DEPTH:
         logger.warning("warning: growing stopped at the limit of %s splits deep", f"{MAX_DEPTH:,}")
-
-
-def _write(training: Training, tree: Tree, how_pruned: str) -> Decision:
-    options, response = training.options, training.response
-    is_leaf = tree.right == 0
-    leaves = estimate(response, options.digits, tree.rows, tree.start[is_leaf], tree.end[is_leaf])
-    cuts = find_cuts(tree, training.columns, response.weight)
-    outline = Outline(tree.right.copy(), training.tested(), cuts, leaves)
-
-    name, taken = response.name, {variable.name for variable in training.variables}
-    while name in taken:
-        name += "_"
-    output = Variable(name, response.type)
-    if training.start:
-        output = training.start.output(output)
-    if options.monotone and output.type.kind is Kind.LABELS:
-        output = replace(output, type=replace(output.type, kind=Kind.ORDERED))
-    claims = [Monotone(output.name, it, sign > 0) for it, sign in options.monotone.items()]
-    spec = Decision(
-        tuple(training.variables),
-        (output,),
-        LearnedNodes(outline),
-        claims=tuple(claims),
-        learned=options.record(response.name),
-        header=(*_describe(training, len(tree.rows)), how_pruned),
-    )
-    return training.start.graft(spec, tree, outline) if training.start else spec
-
-
-def _describe(training: Training, rows: int) -> list[str]:
-    options, response = training.options, training.response
-    limits = [f"at least {counted(options.min_leaf, 'row')} a leaf"]
-    if options.min_weight:
-        limits.append(f"at least {options.min_weight:g} of weight a leaf")
-    if options.max_depth is not None:
-        limits.append(f"depth at most {options.max_depth}")
-    if options.max_leaves is not None:
-        limits.append(f"at most {counted(options.max_leaves, 'leaf', 'leaves')}")
-    what = show_name(response.name) + (" per unit of exposure" if response.has_exposure else "")
-    lines = [f"Predicts {what}. Learned from {counted(rows, 'row')}, with {', '.join(limits)}."]
-    if options.class_threshold is not None:
-        second = show_value(response.classes[response.in_play[1]])
-        lines.append(f"A leaf says {second} if its share is over {options.class_threshold:g}.")
-    return lines

@@ -48,6 +48,7 @@ class Outline:
     inputs: list[Tested]
     cuts: Cuts
     leaves: Leaves
+    has_catch_all: bool = False  # whether the file says that `else` takes blanks and new labels
 
     def branches(self, roots: Iterable[Item]) -> list[tuple[Node, ...]]:
         """The nodes beneath each root."""
@@ -78,10 +79,15 @@ def label_test(tested: Tested, codes: Sequence[int], among: bool) -> Condition:
     return Member(tested.name, labels, negated=not among)
 
 
+def _if_present(test: Condition) -> Condition:
+    """`not flag` would take the blanks without saying so."""
+    if isinstance(test, Not) and isinstance(test.part, Compare):
+        return Compare(test.part.name, "=", False)
+    return test
+
+
 def or_blank(tested: Tested, test: Condition) -> Condition:
-    if isinstance(test, Not):  # `not flag` would take the blanks without saying so
-        test = Compare(tested.name, "=", False)
-    return Or((test, IsMissing(tested.name)))
+    return Or((_if_present(test), IsMissing(tested.name)))
 
 
 def as_bits(codes: Iterable[int]) -> int:
@@ -93,9 +99,10 @@ def _codes_in(bits: int) -> list[int]:
 
 
 class _Writer:
-    """The branch that takes blanks is written first, so that `else` never hides where they go.
+    """Where the file says that `else` takes blanks and new labels, each split is turned to suit.
 
-    Without blanks, a split on labels names the side that has fewer.
+    Otherwise the branch that takes blanks is written first, so that `else` never hides where they
+    go; and without blanks, a split on labels names the side that has fewer.
     """
 
     def __init__(self, outline: Outline) -> None:
@@ -103,7 +110,7 @@ class _Writer:
         self.right = outline.right.tolist()
         self.number = (np.where(is_split, np.cumsum(is_split), np.cumsum(~is_split)) - 1).tolist()
         self.leaves = outline.leaves.objects()
-        self.inputs = outline.inputs
+        self.inputs, self.has_catch_all = outline.inputs, outline.has_catch_all
         self.labels = outline.cuts.labels.tolist()
         columns = [each.tolist() for name, each in vars(outline.cuts).items() if name != "labels"]
         self.cuts: list[Any] = list(zip(*columns, strict=True))
@@ -116,11 +123,19 @@ class _Writer:
         split = self.cuts[self.number[node]]
         number, only_blanks, blanks_left, cut, whole_cut, listed_left, start, end = split
         tested = self.inputs[number]
-        has_blanks = tested.may_be_blank and not never_blank >> number & 1
+        has_blanks = (tested.may_be_blank or self.has_catch_all) and not never_blank >> number & 1
         first_allows = second_allows = allowed
         test: Condition
         if only_blanks:
             left_first, test = blanks_left, IsMissing(tested.name)
+        elif self.has_catch_all:
+            if tested.kind is Kind.LABELS:
+                left_first, test = listed_left, label_test(tested, self.labels[start:end], True)
+            else:
+                left_first = not blanks_left if has_blanks else tested.kind is not Kind.BOOLEAN
+                test = cut_test(tested, value_at(tested, cut, whole_cut), left_first)
+            if has_blanks:
+                test = or_blank(tested, test) if left_first == blanks_left else _if_present(test)
         else:
             if tested.kind is Kind.LABELS:
                 codes = self.labels[start:end]
@@ -147,9 +162,11 @@ class _Writer:
         first, second = node + 1, self.right[node]
         if not left_first:
             first, second = second, first
+        blanks = never_blank, never_blank | has_blanks << number
+        first_blanks, second_blanks = blanks if left_first == blanks_left else blanks[::-1]
         return [
-            Branch(Keyword.IF, test, (first, never_blank, first_allows)),
-            Branch(Keyword.ELSE, None, (second, never_blank | has_blanks << number, second_allows)),
+            Branch(Keyword.IF, test, (first, first_blanks, first_allows)),
+            Branch(Keyword.ELSE, None, (second, second_blanks, second_allows)),
         ]
 
 

@@ -4,11 +4,42 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+import numpy as np
+
+from rulec.learner.cart.loss import Measure
+from rulec.learner.cart.response import Response
+from rulec.learner.header import errors_in_words
 from rulec.learner.pruning.path import Subtree
+from rulec.learner.pruning.validation import choose
+from rulec.learner.rounding import as_decimal, roundest
+from rulec.spec.printer import show_value
 from rulec.support.prose import aligned, counted
 
 AROUND_CHOICE = 4
 MOST_INPUTS = 12
+MOST_LEAVES_READ, LEAVES_ON_A_PAGE = 30, 15
+
+
+def smaller_trees(table: Sequence[Subtree], measure: Measure, response: Response) -> str:
+    """If the tree that cross-validation chose is too large to read, what else there is."""
+    chosen = next((row for row in table if row.chosen), None)
+    if chosen is None or chosen.leaves <= MOST_LEAVES_READ:
+        return ""
+    validated = np.array([(row.cv_error, row.cv_se) for row in table]).T
+    near = choose(validated, "1se")
+    offers = {near: "1se"} if table[near].leaves < chosen.leaves else {}
+    small = sum(row.leaves <= LEAVES_ON_A_PAGE for row in table) - 1
+    if 0 < small < near:
+        (alpha,) = roundest(np.array([table[small].alpha]), np.array([table[small - 1].alpha]))
+        offers[small] = show_value(as_decimal(float(alpha)))
+    errors = (chosen.cv_error or 0.0, *validated[0, list(offers)].tolist())
+    name, own, *others = errors_in_words(measure, response, *errors)
+    lines = [
+        f"  --prune {option} gives {counted(table[at].leaves, 'leaf', 'leaves')}, with {error}"
+        for (at, option), error in zip(offers.items(), others, strict=True)
+    ]
+    opening = f"{chosen.leaves:,} leaves are many to read. Their cross-validated {name} is {own};"
+    return "\n".join([opening, *lines]) if lines else ""
 
 
 def pruning_text(table: Sequence[Subtree], measure: str) -> str:

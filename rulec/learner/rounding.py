@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from rulec.learner.work import Flags, Floats
 
+Wholes = NDArray[np.int64]
 DIGITS = 6
 MOST_DIGITS = 15  # that every float64 holds
 _POWERS = np.array([float(10**power) for power in range(23)])  # all that a float64 holds exactly
@@ -60,6 +61,39 @@ def midpoints(low: Floats, high: Floats) -> Floats:
 
     cuts = _shortened(middle, DIGITS, parts_them)
     return np.where((low < cuts) & (cuts < high), cuts, low)
+
+
+def roundest(low: Floats, high: Floats) -> Floats:
+    """Cuts such that `low <= cut < high`: the roundest number in the middle half of each gap."""
+    middle, reach = low / 2 + high / 2, high / 4 - low / 4
+    power = np.ceil(np.log10(np.where(reach > 0, reach, 1.0) * 2)).astype(np.intp)
+    cuts = np.full(len(low), np.nan)
+    # The middle half is at most 10^power wide: it holds one multiple of that at most, and some
+    # multiple of a tenth of it. A rounder step overrides the one before.
+    up, down = _POWERS.take(1 - power, mode="clip"), _POWERS.take(power - 1, mode="clip")
+    with np.errstate(all="ignore"):
+        for step in (1, 5, 10):
+            tenths = np.rint(middle * up / down / step) * step
+            cut = tenths * down / up
+            fits = (np.abs(cut - middle) <= reach * (1 + 1e-9)) & (np.abs(tenths) < 1e15)
+            cuts = np.where(fits & (low < cut) & (cut < high), cut, cuts)
+    rest = np.isnan(cuts) | (np.abs(power - 1) >= len(_POWERS))
+    cuts[rest] = midpoints(low[rest], high[rest])
+    return cuts
+
+
+def roundest_whole(low: Wholes, high: Wholes) -> Wholes:
+    """The same among whole numbers; between neighbours, the lower."""
+    cuts = whole_midpoints(low, high)
+    wide = np.flatnonzero((cuts > low) & (low > -(10**15)) & (high < 10**15))
+    rounded = roundest(low[wide].astype(np.float64), high[wide].astype(np.float64))
+    cuts[wide] = np.where(rounded % 1, cuts[wide], rounded)
+    return cuts
+
+
+def whole_midpoints(low: Wholes, high: Wholes) -> Wholes:
+    middle: Wholes = (low >> 1) + (high >> 1) + (low & high & 1)
+    return middle
 
 
 def widened(low: NDArray[np.float32], high: NDArray[np.float32]) -> tuple[Floats, Floats]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from decimal import Decimal
 
@@ -18,6 +18,8 @@ from rulec.learner.cart.response import Response
 from rulec.learner.cart.tree import Tree
 from rulec.learner.nodes import Item, Outline
 from rulec.learner.work import Floats, Ints
+from rulec.spec.blanks import written_inputs
+from rulec.spec.conditions import atoms
 from rulec.spec.model import ROOT, Claim, Decision, Keyword, Monotone, Node, decision_of
 from rulec.spec.types import Kind, Type, Value, Variable
 from rulec.support.errors import NoAnswerError, OptionError
@@ -28,6 +30,7 @@ logger = logging.getLogger("rulec")
 _ACCOUNTS = (
     "Predicts ",
     "A leaf says ",
+    "Cross-validated ",
     "Not pruned.",
     "Pruned from ",
     "Grown beneath ",
@@ -51,6 +54,8 @@ class Start:
         self.open_leaves = [
             node for node, leaf in spec.leaves.items() if not (leaf.stats and leaf.stats.fixed)
         ]
+        conditions = (node.condition for node in spec.nodes if node.condition)
+        self.tested = {atom.name for each in conditions for atom in atoms(each)}
         # An undeclared output's type says little: the leaves may be mere placeholders.
         self.output_type = spec.outputs[0].type if spec.outputs_declared else None
 
@@ -110,9 +115,16 @@ class Start:
             if (position := table.find(variable.name)) in wanted
         }
 
-    def inputs(self, added: list[Variable]) -> list[Variable]:
+    def inputs(self, added: list[Variable], own: Iterable[Column]) -> list[Variable]:
         """In the order that the spec declares, or else in the data's, as arrays rely on it."""
-        inputs = [*self.spec.inputs, *added]
+        labels = {column.name: column.labels for column in own}
+        inputs = [
+            # Where `else` took new labels, a new split may name them.
+            replace(each, type=replace(each.type, labels=labels.get(each.name, each.type.labels)))
+            if self.spec.catch_all and each.type.kind is Kind.LABELS
+            else each
+            for each in written_inputs(self.spec)
+        ] + added
         if not self.spec.inputs_declared:
             inputs.sort(key=lambda variable: self.table.find(variable.name) or 0)
         return inputs
@@ -211,6 +223,7 @@ def _admitting(type_: Type, value: Value | None) -> Type:
         is_known = type_.kind is Kind.CATEGORY or value in type_.labels
         return type_ if is_known else replace(type_, labels=(*type_.labels, value))
     if isinstance(value, Decimal) and type_.is_number:
+        type_ = type_ if value in (0, 1) else replace(type_, bounds=None)
         return replace(type_, kind=Kind.REAL) if type_.kind is Kind.INTEGER and value % 1 else type_
     if isinstance(value, bool) and type_.kind is Kind.BOOLEAN:
         return type_

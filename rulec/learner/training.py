@@ -14,13 +14,14 @@ from rulec.data.table import Table, read_table
 from rulec.learner.cart.growing import uncompiled_seconds
 from rulec.learner.cart.response import Response
 from rulec.learner.cart.sorting import Sample, sort_inputs
+from rulec.learner.cuts import Style
 from rulec.learner.nodes import Tested, as_bits
 from rulec.learner.problem.inputs import input_names, monotone_inputs, read_inputs
 from rulec.learner.problem.options import Options, column_name
 from rulec.learner.problem.response import read_response
 from rulec.learner.problem.target import column_source, own_name
 from rulec.learner.start import Start, load_start
-from rulec.spec.types import Variable
+from rulec.spec.types import Kind, Type, Variable
 from rulec.support.compiling import job
 from rulec.support.errors import DataError, OptionError
 
@@ -33,9 +34,10 @@ class Training:
     table: Table
     options: Options
     response: Response
-    variables: list[Variable]  # as the learned file declares them
+    variables: list[Variable]  # as the learned file would declare them
     columns: list[Column]
     start: Start | None
+    has_catch_all: bool  # whether the file says that `else` takes blanks and new labels
 
     @classmethod
     def read(cls, data: Any, target: Any, keywords: dict[str, Any]) -> Training:
@@ -46,7 +48,11 @@ class Training:
         declared = [each.name for each in top.inputs] if top and top.inputs_declared else None
         table = read_table(data, list(dict.fromkeys(roles)), reading, declared)
         start = Start(top, table) if top else None
-        response = read_response(table, target, options, start.output_type if start else None)
+        options = _settled(options, table)
+        output = start.output_type if start else None
+        if isinstance(target, str) and (order := options.ordered.get(own_name(table, target))):
+            output = output or Type(Kind.ORDERED, labels=order)
+        response = read_response(table, target, options, output)
 
         if not isinstance(target, str):
             roles += _columns_holding(table, target)
@@ -54,16 +60,26 @@ class Training:
         if isinstance(target, str) and response.name in names:
             raise OptionError(f"{response.name} is the target, so it cannot be an input too")
         known = start.columns(names) if start else {}
-        variables, columns = read_inputs(table, names, response.rows, options, known)
+        # The statement would also send blanks down the `else` of rules that were written by hand.
+        catch_all = top.catch_all is not None if top else options.unseen != "error"
+        variables, columns = read_inputs(table, names, response.rows, options, known, catch_all)
         if start:
-            variables = start.inputs(variables)
+            variables = start.inputs(variables, known.values())
         if options.monotone and len(response.in_play) > 2:
             raise OptionError("monotone needs a numeric target, or one with two classes")
         monotone = monotone_inputs(table, columns, options)
+        if len(response.in_play) == 2 and response.in_play[1] < response.in_play[0]:
+            monotone = {name: -sign for name, sign in monotone.items()}  # of the event's share
         if start and len(response.in_play) <= 2:
             monotone = start.claimed_monotone(columns) | monotone
         options = replace(options, loss=response.loss.name, monotone=monotone)
-        return cls(table, options, response, variables, columns, start)
+        return cls(table, options, response, variables, columns, start, catch_all)
+
+    @property
+    def style(self) -> Style:
+        options = self.options
+        turns = options.unseen != "else" or not self.has_catch_all
+        return Style(options.cuts == "round", self.has_catch_all, turns)
 
     def job(self, trees: int = 1) -> job:
         return job(trees * uncompiled_seconds(self.columns, self.response, self.options.budget))
@@ -93,6 +109,20 @@ class Training:
                 Tested(column.name, column.type.kind, column.labels, type_.missing, allowed)
             )
         return tested
+
+
+def _settled(options: Options, table: Table) -> Options:
+    """With the defaults that depend on the data, or on other options."""
+    is_positional = table.names == [f"X{at + 1}" for at in range(len(table.names))]
+    declare = "all" if is_positional and not table.source else "tested"
+    is_open = options.loss is None and options.exposure is None
+    return replace(
+        options,
+        task=options.task or ("classification" if options.event is not None and is_open else None),
+        unseen=options.unseen or ("larger" if options.cuts == "round" else "else"),
+        declare=options.declare or declare,
+        ordered={own_name(table, name): order for name, order in options.ordered.items()},
+    )
 
 
 def _columns_holding(table: Table, target: Any) -> list[str]:

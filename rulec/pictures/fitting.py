@@ -115,11 +115,11 @@ def plot_depths(
     inputs = [name for name in (x, y) if name is not None]
     table = read_table(data, inputs + [target] * isinstance(target, str), reading)
     if not inputs:
-        options |= {"max_depth": 4, "prune": "none"}
+        options |= {"max_depth": 4, "prune": "none", "declare": "all"}
         program = lower(learn(table, target, **options))
         inputs = [program.axes[axis].name for axis in (busiest_axes(program) or [0])[:2]]
     options = {name: value for name, value in options.items() if name not in _OVERRIDDEN}
-    options |= {"inputs": inputs, "prune": "none", "max_leaves": _MOST_LEAVES}
+    options |= {"inputs": inputs, "prune": "none", "max_leaves": _MOST_LEAVES, "declare": "all"}
     options.setdefault("min_leaf", 1)
     specs = [learn(table, target, max_depth=depth, **options) for depth in depths]
     columns = len(specs) if len(specs) < 4 else 2 if len(specs) == 4 else 3

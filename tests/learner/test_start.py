@@ -101,7 +101,7 @@ def test_a_hand_written_third_outcome_leaves_two_classes(loans):
         "output decision: {refer, accept, decline}\nif age < 18 -> refer [fixed]\nelse -> accept\n"
     )
     spec = rulec.learn(loans.dropna(), "status", start=start, class_threshold=0.3)
-    assert "says decline if its share is over 0.3" in str(spec)
+    assert "says decline if its share is over 30%" in str(spec)
     assert len(rulec.prune(spec, leaves=3).leaves) == 3
 
 

@@ -62,7 +62,7 @@ def test_only_the_first_refusals_are_listed():
 
 
 def test_a_learned_spec_says_how_to_take_unseen_labels():
-    spec = rulec.learn({"a": ["u", "v"] * 10}, [0, 1] * 10, prune="none")
+    spec = rulec.learn({"a": ["u", "v"] * 10}, [0, 1] * 10, prune="none", unseen="error")
     with pytest.raises(rulec.NoAnswerError, match="--unseen larger"):
         rulec.predict(spec, {"a": ["w"]})
 

@@ -47,7 +47,7 @@ def test_learning_and_scoring_agree_compiled_or_not(loss):
 def test_a_small_job_never_loads_the_compiler(examples, loss):
     script = (
         "import sys, rulec\n"
-        f"spec = rulec.learn(sys.argv[1], 'body_mass_g', loss={loss!r}, folds=3, unseen='larger')\n"
+        f"spec = rulec.learn(sys.argv[1], 'body_mass_g', loss={loss!r}, folds=3)\n"
         "rulec.predict(spec, sys.argv[1])\n"
         "assert 'numba' not in sys.modules"
     )

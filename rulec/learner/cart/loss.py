@@ -17,6 +17,9 @@ class Measure(NamedTuple):
     # (trained, tested, costs) gives two rows: the loss of each trained group's prediction on the
     # tested one, and the sum of the squares of its rows' parts in that.
     losses: Callable[[Groups, Groups, Floats], Floats]
+    # For a reader of the file: (errors, costs) gives a short name, and the errors on that scale.
+    plainly: Callable[[Floats, Floats], tuple[str, Floats]]
+    is_share: bool = False
 
 
 class Spread(NamedTuple):

@@ -8,6 +8,9 @@ Every candidate is a cut in some *arrangement* of the node's rows, so each loss 
   the winner becomes an arrangement. Past 12, numbers still go by their mean, and classes by the
   first axis of a correspondence analysis of labels against classes.
 
+Among more than 12 labels some subset always fits the noise. So such a split competes with only the
+share of its gain that is `earned`: what is left when each row's label is placed by the other rows.
+
 Ties go to the earliest input, then to blanks on the right, then to the lowest cut.
 """
 
@@ -46,6 +49,7 @@ from rulec.support.compiling import kernel
 AS_SORTED, BLANKS_FIRST, BY_SCORE = 0, -1, -2
 NO_SPLIT = Split(-inf, 0.0, -1, AS_SORTED, 0, 0.0, 0.0)
 AVERAGING_ROUNDS = 4
+LEAST_EARNED = 1e-3  # so that a node with no other input still splits
 
 scan_cuts = by_loss("scan")
 subsets = by_loss("subsets")
@@ -189,6 +193,61 @@ def fewest_rows(work: Work, sequence: Entries, origin: int, step: int) -> int:
     return max(rows, work.min_leaf)
 
 
+@helper
+def centred(work: Work, scratch: Scratch, totals: Totals, position: int) -> float:
+    """A row's weighted residual or, with many classes, that of its class's score."""
+    if totals.classes <= 2:
+        return float(work.residual[position])
+    return float(weight_at(work.weight, position) * scratch.classes[0, int(work.y[position])])
+
+
+@helper
+def earned(
+    work: Work, scratch: Scratch, sequence: Entries, node: Node, totals: Totals, size: int
+) -> float:
+    """What share of its fall in squares a split on labels keeps, if rows do not place themselves.
+
+    Each row goes to the child whose mean is nearer to the mean of its label's other rows. A class
+    is scored by the share of it that the split sends left.
+    """
+    scores, left, total = scratch.classes[0], 0.0, 0.0
+    for label in range(totals.classes):
+        scores[label] = 0.0
+    for place in range(size):
+        position = sequence[place] & POSITION
+        left += weight_at(work.weight, position)
+        if totals.classes > 2:
+            scores[int(work.y[position])] += weight_at(work.weight, position)
+    for label in range(totals.classes):
+        scores[label] = scores[label] / work.class_weight[node.start + label] - left / totals.weight
+    for place in range(size):
+        total += centred(work, scratch, totals, sequence[place] & POSITION)
+    right = totals.weight - left
+    between = (total / left - total / right) / 2
+
+    starts, fair_left, fair_total, fair_rows = scratch.group_start, 0.0, 0.0, 0
+    for group in range(find_groups(scratch, sequence)):
+        weight = residuals = 0.0
+        for place in range(starts[group], starts[group + 1]):
+            weight += weight_at(work.weight, sequence[place] & POSITION)
+            residuals += centred(work, scratch, totals, sequence[place] & POSITION)
+        is_alone = starts[group + 1] - starts[group] == 1
+        for place in range(starts[group], starts[group + 1]):
+            position = sequence[place] & POSITION
+            own, amount = centred(work, scratch, totals, position), weight_at(work.weight, position)
+            others = 0.0 if is_alone else (residuals - own) / (weight - amount)
+            if (others - between) * total > 0:
+                fair_left, fair_total, fair_rows = (
+                    fair_left + amount,
+                    fair_total + own,
+                    fair_rows + 1,
+                )
+    if fair_rows == len(sequence) or not fair_total * total > 0:
+        return LEAST_EARNED
+    fair = fair_total * fair_total / (fair_left * (totals.weight - fair_left))
+    return max(LEAST_EARNED, min(1.0, fair / (total * total / (left * right))))
+
+
 @kernel(**BARE)
 def search(
     work: Work, scratch: Scratch, node: Node, totals: Totals, first_input: int, end_input: int
@@ -209,13 +268,14 @@ def search(
         if entries[0] >> 32 == entries[rows - 1] >> 32:
             continue
         arrangement, tries = AS_SORTED, 1 + (entries[rows - 1] >> 32 == BLANK)
+        must_earn = False
         if work.categorical[column]:
             groups = find_groups(scratch, entries)
             if groups <= MOST_LABELS_TRIED_IN_FULL and not (work.by_mean and totals.classes <= 2):
                 price_subsets(work, scratch, entries, node, totals, groups)
                 best = best_subset(work, scratch, node, totals, column, groups, best)
                 continue
-            arrangement, tries = BY_SCORE, 1
+            arrangement, tries, must_earn = BY_SCORE, 1, groups > MOST_LABELS_TRIED_IN_FULL
         for _ in range(tries):
             sequence = entries
             if arrangement != AS_SORTED:
@@ -224,6 +284,16 @@ def search(
             first = fewest_rows(work, sequence, 0, 1)
             last = rows - fewest_rows(work, sequence, rows - 1, -1)
             scan = Scan(column, arrangement, first, last, int(work.direction[column]))
-            best = scan_cuts(work, scratch, sequence, node, totals, scan, best)
+            found = scan_cuts(
+                work, scratch, sequence, node, totals, scan, NO_SPLIT if must_earn else best
+            )
+            if must_earn and found.input >= 0:
+                gain = found.gain * earned(work, scratch, sequence, node, totals, found.size)
+                if beats(best, gain, 0.0, TIE * totals.loss):
+                    best = Split(
+                        gain, 0.0, column, BY_SCORE, found.size, found.left_value, found.right_value
+                    )
+            elif not must_earn:
+                best = found
             arrangement = BLANKS_FIRST
     return best

@@ -213,7 +213,7 @@ ABSOLUTE = Loss(
     "total absolute residual",
     Absolute,
     _medians,
-    Measure("mean absolute error", _losses),
+    Measure("mean absolute error", _losses, lambda errors, costs: ("MAE", errors)),
     Spread("mae", lambda loss, weight: loss / weight),
     by_mean=False,
     is_flat=True,

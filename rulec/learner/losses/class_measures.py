@@ -89,5 +89,14 @@ def _brier(trained: Groups, tested: Groups, costs: Floats) -> Floats:
     return totals
 
 
-ERROR_RATE = Measure("error rate", _errors)
-BRIER = Measure("Brier score summed over classes", _brier)
+def _error_plainly(errors: Floats, costs: Floats) -> tuple[str, Floats]:
+    return "weighted error" if costs.std() > 0 else "error", errors
+
+
+def _brier_plainly(errors: Floats, costs: Floats) -> tuple[str, Floats]:
+    """With two classes it is usual to count only one, as `evaluate` does."""
+    return "Brier score", errors / (2 if len(costs) == 2 else 1)
+
+
+ERROR_RATE = Measure("error rate", _errors, _error_plainly, is_share=True)
+BRIER = Measure("Brier score summed over classes", _brier, _brier_plainly)

@@ -108,7 +108,7 @@ MINIMAX = Loss(
     "largest absolute residual",
     Minimax,
     _midranges,
-    Measure("largest absolute residual", _losses),
+    Measure("largest absolute residual", _losses, lambda errors, costs: ("largest error", errors)),
     Spread("max_error", lambda loss, weight: loss, lambda largest: largest),
     by_mean=False,
     is_flat=True,

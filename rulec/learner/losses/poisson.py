@@ -104,7 +104,7 @@ POISSON = Loss(
     "Poisson deviance",
     Poisson,
     means,
-    Measure("mean Poisson deviance", _losses),
+    Measure("mean Poisson deviance", _losses, lambda errors, costs: ("deviance", errors)),
     Spread("deviance", lambda loss, weight: loss, lambda deviance: 0.0, is_total=True),
     by_residuals=True,
     is_rate=True,

@@ -80,7 +80,7 @@ SQUARED = Loss(
     "RSS",
     Squared,
     means,
-    Measure("mean squared error", _losses),
+    Measure("mean squared error", _losses, lambda errors, costs: ("RMSE", np.sqrt(errors))),
     # The spread within leaves adds the same to every subtree's RSS, so it may be unknown.
     Spread("sd", lambda loss, weight: np.sqrt(loss / weight), lambda sd: sd or 0.0),
     by_residuals=True,

@@ -10,4 +10,5 @@ from rulec.learner.losses.poisson import POISSON
 from rulec.learner.losses.squared import SQUARED
 
 LOSSES = {loss.name: loss for loss in (SQUARED, ABSOLUTE, MINIMAX, POISSON, GINI, ENTROPY, ERROR)}
+DEFAULT_LOSSES = SQUARED, GINI
 CLASS_MEASURES = {"error": ERROR_RATE, "brier": BRIER}

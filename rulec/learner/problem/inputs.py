@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import logging
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from rulec.data.convert.cells import Array, distinct
 from rulec.data.convert.columns import Column
-from rulec.data.convert.spelling import fold
+from rulec.data.convert.spelling import cell_text, fold
 from rulec.data.inference import infer_column
 from rulec.data.table import Table
+from rulec.learner.cuts import RARE
 from rulec.learner.problem.options import Options
 from rulec.learner.problem.target import own_name
-from rulec.learner.work import Ints
+from rulec.learner.work import MOST_LABELS_TRIED_IN_FULL, Ints
 from rulec.spec.types import Kind, Type, Variable
 from rulec.support.errors import DataError, LimitError, OptionError
 from rulec.support.limits import MAX_INPUTS
@@ -25,6 +28,11 @@ EXACT_IN_FLOAT = 2**53
 # Labels are an id if there is nearly one for each row, and more than a handful. A sole input needs
 # more, since it is what the user means to split on.
 ID_SHARE, ID_LABELS, SOLE_ID_LABELS = 0.9, 6, 20
+# Numbers are an id if they never repeat, and are named so: `id`, `PolicyNo`, or a frame's index.
+_ID_NAME = re.compile(
+    r"(?i:(^|[^a-z])(id|key|no|nr|num|number)$|^(index|row_?(names?)?|unnamed: 0)$)"
+    r"|[a-z](Id|ID|Key|No|Nr|Num|Number)$"
+)
 
 
 class Inputs(NamedTuple):
@@ -46,28 +54,50 @@ def input_names(table: Table, taken: Collection[str], options: Options) -> list[
 
 
 def read_inputs(
-    table: Table, names: list[str], rows: Ints, options: Options, known: Mapping[str, Column]
+    table: Table,
+    names: list[str],
+    rows: Ints,
+    options: Options,
+    known: Mapping[str, Column],
+    has_catch_all: bool,
 ) -> Inputs:
     """`known` are columns that a starting spec has already declared."""
     inputs = Inputs([], [])
     for name in names:
         if name in known:
-            inputs.columns.append(known[name])
+            inputs.columns.append(_with_rare_pooled(known[name], rows, options.min_leaf))
             continue
-        column = _as_trained(infer_column(table, name), rows)
-        if (
-            _is_id(column, rows, ID_LABELS if len(names) > 1 else SOLE_ID_LABELS)
-            and options.inputs is None
-        ):
+        order = options.ordered.get(name)
+        column = (
+            ordered_column(table, name, order)
+            if order
+            else infer_column(table, name, is_input=True)
+        )
+        column = _as_trained(column, rows, options.cuts == "round")
+        if options.inputs is None and _is_id(column, rows, is_sole=len(names) == 1):
             logger.info("left out %s, which looks like an id; name it in --inputs to use it", name)
             type_ = Type(Kind.CATEGORY, missing=column.type.missing)
             inputs.variables.append(Variable(name, type_, comment="an id, so not used"))
-        else:
-            inputs.variables.append(Variable(name, _declared(column, options.unseen)))
-            inputs.columns.append(column)
+            continue
+        type_ = column.type
+        if type_.is_label and not type_.labels:
+            type_ = Type(Kind.CATEGORY, missing=True)
+        elif options.unseen != "error" and not has_catch_all:
+            type_ = _opened(table, column)
+        inputs.variables.append(Variable(name, type_))
+        inputs.columns.append(_with_rare_pooled(column, rows, options.min_leaf))
     if not inputs.columns:
         raise DataError(f"{table.source or 'the data'} has no column to split on")
     return inputs
+
+
+def ordered_column(table: Table, name: str, order: tuple[str, ...]) -> Column:
+    column = table.column(name, Type(Kind.ORDERED, labels=order))
+    if (unknown := column.values >= len(order)).any():
+        cell = table.describe(name, int(unknown.argmax()))
+        raise DataError(f"{cell} has no place in its order, which is {', '.join(order)}")
+    column.type = replace(column.type, missing=bool(column.blanks().any()))
+    return column
 
 
 def monotone_inputs(table: Table, columns: list[Column], options: Options) -> dict[str, int]:
@@ -84,7 +114,7 @@ def monotone_inputs(table: Table, columns: list[Column], options: Options) -> di
     return directions
 
 
-def _as_trained(column: Column, rows: Ints) -> Column:
+def _as_trained(column: Column, rows: Ints, whole_cuts: bool) -> Column:
     """Type the column by the training rows alone: a dropped row is the same as no row."""
     type_ = column.type
     if len(rows) < len(column):
@@ -93,29 +123,62 @@ def _as_trained(column: Column, rows: Ints) -> Column:
             seen = np.bincount(column.values[rows] + 1, minlength=len(column.labels) + 1)[1:]
             labels = tuple(column.labels[code] for code in np.flatnonzero(seen))
             type_ = replace(type_, labels=labels)
-    if type_.kind is Kind.INTEGER:
+    if type_.kind is Kind.INTEGER and not whole_cuts:
         # Next year's incomes may have pence, so whole numbers are real wherever that is exact.
-        largest = max(-int(column.values.min()), int(column.values.max()))
-        if largest <= EXACT_IN_FLOAT:
-            type_ = replace(type_, kind=Kind.REAL)
+        type_ = replace(type_, kind=Kind.REAL) if _is_exact(column.values) else type_
+    elif whole_cuts and type_.is_number and _are_whole(column, rows):
+        type_ = replace(type_, kind=Kind.INTEGER, rounding="nearest")
     column.type = type_
     return column
 
 
-def _is_id(column: Column, rows: Ints, fewest_labels: int) -> bool:
+def _is_exact(values: Array) -> bool:
+    """Whether a float holds every whole number up to these."""
+    return bool(values.min() >= -EXACT_IN_FLOAT and values.max() <= EXACT_IN_FLOAT)
+
+
+def _are_whole(column: Column, rows: Ints) -> bool:
+    if column.values.dtype.kind != "f":
+        return True
+    for some in (rows[:64], rows):
+        values = column.values[some]
+        values = values[~np.isnan(values)]
+        if (values != np.rint(values)).any():
+            return False
+    return bool(len(values) and np.abs(values).max() <= 2 ** np.finfo(values.dtype).nmant)
+
+
+def _is_id(column: Column, rows: Ints, is_sole: bool) -> bool:
+    if column.type.is_number:  # one that follows the order of the rows would give the target away
+        if is_sole or len(rows) < SOLE_ID_LABELS or not _ID_NAME.search(column.name):
+            return False
+        return _are_whole(column, rows) and len(np.unique(column.values[rows])) == len(rows)
     labels = len(column.type.labels)
-    if column.type.kind is not Kind.LABELS or labels < fewest_labels:
+    if column.type.kind is not Kind.LABELS or labels < (SOLE_ID_LABELS if is_sole else ID_LABELS):
         return False
     return bool(labels > ID_SHARE * np.count_nonzero(column.values[rows] >= 0))
 
 
-def _declared(column: Column, unseen: str) -> Type:
+def _with_rare_pooled(column: Column, rows: Ints, min_leaf: int) -> Column:
+    """Among many labels, those too rare to fill a leaf become one, which always goes to `else`.
+
+    Placing each by its own few targets would fit their noise, and a new row could not follow.
+    """
+    if column.type.kind is not Kind.LABELS or len(column.labels) <= MOST_LABELS_TRIED_IN_FULL:
+        return column
+    sizes = np.bincount(column.values[rows] + 1, minlength=len(column.labels) + 1)[1:]
+    is_rare = sizes < min_leaf
+    if np.count_nonzero(sizes) <= MOST_LABELS_TRIED_IN_FULL or not sizes[is_rare].any():
+        return column
+    codes = np.append(np.where(is_rare, len(sizes), np.arange(len(sizes))), -1).astype(np.int32)
+    return replace(column, values=codes[column.values], labels=(*column.labels, RARE))
+
+
+def _opened(table: Table, column: Column) -> Type:
+    """The type with room for blanks and, if a `category` reads its cells the same, new labels."""
     type_ = column.type
-    if type_.is_label and not type_.labels:
-        return Type(Kind.CATEGORY, missing=True)
-    if unseen == "error":
-        return type_
-    # In a `category`, a label that the file does not name is read as its twin in another case.
-    if type_.kind is Kind.LABELS and len(set(map(fold, type_.labels))) == len(type_.labels):
-        return Type(Kind.CATEGORY, missing=True)
-    return type_ if type_.missing else replace(type_, missing=True)
+    if type_.kind is Kind.LABELS:
+        written = set(map(cell_text, distinct(table.cells(column.name)).values))
+        if written <= {"", *column.labels} and len(set(map(fold, written))) == len(written):
+            return Type(Kind.CATEGORY, missing=True)
+    return replace(type_, missing=True)

@@ -4,20 +4,22 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from decimal import Decimal
 from math import inf, isfinite
 from numbers import Integral, Real
 from typing import Any, Literal
 
+from rulec.data.convert.spelling import cell_text
 from rulec.data.options import ReadKeywords, split_list
 from rulec.learner.cart.growing import Budget
 from rulec.learner.losses.table import CLASS_MEASURES, LOSSES
 from rulec.spec.model import Decision, Learned
 from rulec.spec.types import Value
 from rulec.support.errors import OptionError
-from rulec.support.prose import closest, listed
+from rulec.support.options import chosen
+from rulec.support.prose import closest
 
 Task = Literal["regression", "classification"]
 Names = str | Iterable[str]  # of columns; in one string, with commas between
@@ -26,7 +28,9 @@ _CHOICES = {
     "loss": tuple(LOSSES),
     "task": ("regression", "classification"),
     "prune_by": tuple(CLASS_MEASURES),
-    "unseen": ("error", "larger"),
+    "unseen": ("larger", "else", "error"),
+    "cuts": ("round", "midpoint"),
+    "declare": ("tested", "all"),
 }
 _WHOLE_RANGES = {
     "max_depth": (0, inf),
@@ -48,7 +52,8 @@ _DIRECTIONS = {
     "0": 0,
 }
 # What it takes to estimate the leaves again, or to prune them as they were pruned.
-_RECORDED = ("loss", "weights", "exposure", "class_threshold", "digits", "prune_by")
+_RECORDED: tuple[str, ...] = ("loss", "weights", "exposure", "class_weights", "class_threshold")
+_RECORDED += ("digits", "prune_by", "event")
 
 
 @dataclass(frozen=True)
@@ -71,10 +76,14 @@ class Options:
     weights: Any = None
     exposure: Any = None
     event: str | None = None
+    class_weights: str | Mapping[str, float] | None = None  # as a word, it is `balanced`
     class_threshold: float | None = None
+    ordered: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     monotone: Mapping[str, int] = field(default_factory=dict)
     digits: int = 6
-    unseen: str = "error"
+    unseen: str | None = None
+    cuts: str = "round"
+    declare: str | None = None
     start: Decision | str | os.PathLike[str] | None = None
 
     @classmethod
@@ -97,12 +106,18 @@ class Options:
         }
         return cls.given(options | {name: it for name, it in others.items() if it is not None})
 
-    def record(self, target: str) -> Learned:
+    def record(self, target: str, event: Value | None = None) -> Learned:
+        """`event` is the class that the option of that name stands for."""
         options: list[tuple[str, Value]] = [("target", target)]
         for name in _RECORDED:
             value = getattr(self, name)
             if name in ("weights", "exposure") and value is not None:
                 options.append((name, column_name(value, name)))
+            elif name == "event" and event is not None:
+                options.append((name, event))
+            elif isinstance(value, Mapping):
+                pairs = (f"{label}={weight}".replace(",", "\\,") for label, weight in value.items())
+                options.append((name, ",".join(pair.removesuffix(".0") for pair in pairs)))
             elif value != getattr(Options, name):
                 options.append((name, value if isinstance(value, str) else Decimal(str(value))))
         return Learned(tuple(options))
@@ -136,8 +151,8 @@ def column_name(column: Any, otherwise: str) -> str:
 
 def checked(name: str, value: Any) -> Any:
     """An option of `learn` or `prune`, in the form in which it is used."""
-    if name in _CHOICES and not (isinstance(value, str) and value in _CHOICES[name]):
-        raise OptionError(f"{name} must be {listed(_CHOICES[name], 9, 'or')}, not {value!r}")
+    if name in _CHOICES:
+        return chosen(name if name in ("loss", "task") else f"{name} option", value, _CHOICES[name])
     if name in _WHOLE_RANGES:
         low, high = _WHOLE_RANGES[name]
         number = int(value) if isinstance(value, Integral) else _number(value)
@@ -160,7 +175,7 @@ def checked(name: str, value: Any) -> Any:
         return _words(name, value)
     if name == "start" and not isinstance(value, (Decision, str, os.PathLike)):
         raise OptionError(f"start must be a Spec or a path, not {type(value).__name__}")
-    return _directions(value) if name == "monotone" else value
+    return _READERS[name](value) if name in _READERS else value
 
 
 def _number(value: Any) -> float | None:
@@ -195,3 +210,39 @@ def _direction(word: str) -> tuple[str, str]:
     if spelled := re.fullmatch(r"(.+?)\s*[:=]\s*(increasing|decreasing|[+-]1?|1)", word):
         return spelled[1], spelled[2]
     return (word[1:], word[0]) if word.startswith(("+", "-")) else (word, "+")
+
+
+def _class_weights(value: Any) -> str | dict[str, float]:
+    """From `balanced`, a mapping, or words such as `bad=5`."""
+    if isinstance(value, str) and value.strip().lower() == "balanced":
+        return "balanced"
+    if isinstance(value, str):
+        value = dict(word.rpartition("=")[::2] for word in _words("class_weights", value))
+    if not isinstance(value, Mapping) or "" in value:
+        raise OptionError("class_weights must be balanced, or a weight for some classes: bad=5")
+    weights = {}
+    for label, given in value.items():
+        if (weight := _number(given)) is None or not 1e-12 < weight < 1e12:
+            raise OptionError(f"class_weights: {label} must weigh more than 0, not {given}")
+        weights[cell_text(label).strip()] = weight
+    return weights
+
+
+def _orders(value: Any) -> dict[str, tuple[str, ...]]:
+    """From a mapping, or from one or more texts such as `size=low,medium,high`."""
+    if not isinstance(value, Mapping):
+        texts = value if isinstance(value, (list, tuple)) else [value]
+        value = dict(str(text).partition("=")[::2] for text in texts)
+    orders = {str(name).strip(): _words("ordered", labels) for name, labels in value.items()}
+    for name, labels in orders.items():
+        if len(labels) < 2 or len(set(labels)) < len(labels):
+            raise OptionError(f"ordered: give each label of {name} once, as {name}=low,medium,high")
+    return orders
+
+
+_READERS: dict[str, Callable[[Any], object]] = {
+    "monotone": _directions,
+    "class_weights": _class_weights,
+    "ordered": _orders,
+    "event": lambda label: cell_text(label).strip(),
+}

@@ -3,30 +3,26 @@
 from __future__ import annotations
 
 import logging
-from dataclasses import replace
-from decimal import Decimal
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rulec.data.convert.columns import Column
 from rulec.data.table import Table
 from rulec.learner.cart.loss import Loss
 from rulec.learner.cart.response import Response
 from rulec.learner.losses.table import LOSSES
+from rulec.learner.problem.classes import number_classes, require_class, weigh_classes
 from rulec.learner.problem.options import Options
-from rulec.learner.problem.target import column_source, read_observed
-from rulec.learner.rounding import as_decimal
-from rulec.learner.work import Flags, Floats, Ints
+from rulec.learner.problem.target import column_source, event_and_rest, read_observed
+from rulec.learner.work import Flags, Floats
 from rulec.spec.printer import show_value
 from rulec.spec.types import Kind, Type, Value
 from rulec.support.errors import DataError, OptionError
 from rulec.support.prose import counted, listed
 
 logger = logging.getLogger("rulec")
-_FOR_CLASSES = ("class_threshold", "prune_by")
-MOST_CLASSES = 10_000
+_FOR_CLASSES = ("class_threshold", "class_weights", "prune_by")
 LARGEST = 1e40  # so that the squares of weighted squared errors can still be summed
 
 
@@ -62,7 +58,12 @@ def read_response(
 
     classes: tuple[Value, ...] = ()
     if loss.for_classes:
-        type_, classes, y = _number_classes(column, rows, output)
+        type_, classes, y = number_classes(column, rows, output)
+        if options.event is not None and output is None:
+            event = require_class(classes, options.event, "event")
+            if len(classes) > 2:
+                labels = event_and_rest(options.event)
+                type_, classes, y = Type(Kind.LABELS, labels=labels), labels, (y == event) * 1.0
     else:
         type_, y = output or Type(Kind.REAL), np.where(wanted, _as_floats(column), 0.0)
         if loss.is_rate:
@@ -70,29 +71,14 @@ def read_response(
         if exposure is not None:
             y /= np.where(wanted, exposure, 1.0)
         _refuse_first(source, name, np.abs(y) > LARGEST, "is too large to learn from; rescale it")
-    in_play, costs = weigh_classes(len(classes), y[rows], options.class_threshold)
+    weighing = weigh_classes(classes, y[rows], None if weight is None else weight[rows], options)
     spread = 1.0 if classes else float(np.ptp(y[rows]))
     if 0 < spread < 1 / LARGEST:
         raise DataError(f"{name} varies by only {spread:g}, too little to learn from; rescale it")
     is_rate = exposure is not None
     return Response(
-        name, loss, rows, y, weight, case_weight, is_rate, type_, spread, classes, in_play, costs
+        name, loss, rows, y, weight, case_weight, is_rate, type_, spread, classes, *weighing
     )
-
-
-def weigh_classes(classes: int, y: Floats, threshold: float | None) -> tuple[Ints, Floats]:
-    """The classes in play, and costs under which the second of two wins just when its share is
-    over the threshold. A spec's output may name more, such as a `refer` that is written by hand."""
-    in_play, costs = np.arange(classes, dtype=np.int32), np.ones(classes)
-    if classes > 2:
-        in_play = in_play[np.bincount(y.astype(np.intp), minlength=classes) > 0]
-    if threshold is not None:
-        if len(in_play) != 2:
-            raise OptionError(
-                f"class_threshold needs a target with two classes, not {len(in_play)}"
-            )
-        costs[in_play] = 2 * threshold, 2 * (1 - threshold)
-    return in_play, costs
 
 
 def _refuse_strangers(source: Table, column: Column, output: Type | None, wanted: Flags) -> None:
@@ -159,34 +145,3 @@ def _read_amounts(table: Table, given: Any, role: str, wanted: Flags) -> Floats 
 def _refuse_first(source: Table, name: str, faulty: Flags, why: str) -> None:
     if faulty.any():
         raise DataError(f"{source.describe(name, int(faulty.argmax()))} {why}")
-
-
-def _number_classes(
-    column: Column, rows: Ints, output: Type | None
-) -> tuple[Type, tuple[Value, ...], Floats]:
-    """The output's type, the classes in order, and each row's position among them."""
-    values, y = column.values[rows], np.zeros(len(column))
-    if values.dtype.kind == "i" and values.min() >= 0 and values.max() <= MOST_CLASSES:
-        is_seen = np.bincount(values) > 0
-        if output and output.labels:
-            is_seen = np.ones(len(output.labels), np.bool_)
-        seen: NDArray[Any]
-        seen, y[rows] = np.flatnonzero(is_seen), (np.cumsum(is_seen) - 1)[values]
-    else:
-        seen = np.unique(values)
-        y[rows] = np.searchsorted(seen, values)
-    if len(seen) > MOST_CLASSES:
-        raise DataError(
-            f"{column.name} has {len(seen):,} classes, and the limit is {MOST_CLASSES:,}; "
-            "is it an id, or a number to learn by regression?"
-        )
-    type_ = replace(column.type, missing=False)
-    if type_.is_label:
-        labels = tuple(column.labels[code] for code in seen)
-        return output or replace(type_, labels=labels), labels, y
-    if type_.kind is Kind.BOOLEAN:
-        return output or type_, tuple(map(bool, seen)), y
-    if seen.dtype.kind == "i":
-        return output or type_, tuple(map(Decimal, seen.tolist())), y
-    # Through text, so that a float32 keeps its own shortest digits.
-    return output or type_, tuple(as_decimal(float(str(each))) for each in seen), y

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -75,8 +76,9 @@ def read_observed(
     `labels` are those that the spec names for a `category`.
     """
     source, name = column_source(table, target, DEFAULT_OUTPUT, "target")
-    if output and event is not None and output.labels[:2] == _event_and_rest(event):
-        return Observed(source, against_the_rest(source, name, event))
+    if output and event is not None and output.labels[:2] == event_and_rest(event):
+        flags = against_the_rest(source, name, event)
+        return Observed(source, replace(flags, labels=output.labels))
     if output and not output.is_number:
         if output.kind is Kind.CATEGORY and not labels:
             return Observed(source, infer_column(source, name, as_labels=True))
@@ -104,9 +106,9 @@ def against_the_rest(source: Table, name: str, event: str) -> Column:
     column = source.column(name, Type(Kind.LABELS, labels=(event,)))
     if not (happened := column.values == 0).any():
         raise DataError(f"{name} is never {event}; it holds {listed(column.labels[1:], 4)}")
-    labels, codes = _event_and_rest(event), np.where(column.blanks(), -1, happened)
+    labels, codes = event_and_rest(event), np.where(column.blanks(), -1, happened)
     return Column(name, Type(Kind.LABELS, labels=labels), codes, labels, column.missing)
 
 
-def _event_and_rest(event: str) -> tuple[str, str]:
+def event_and_rest(event: str) -> tuple[str, str]:
     return f"not {event}", event

@@ -14,12 +14,13 @@ from rulec.learner.cart.response import Response
 from rulec.learner.losses.gini import GINI
 from rulec.learner.losses.squared import SQUARED
 from rulec.learner.losses.table import LOSSES
+from rulec.learner.problem.classes import weigh_classes
 from rulec.learner.problem.options import Options
-from rulec.learner.problem.response import weigh_classes
 from rulec.learner.work import Ints
 from rulec.spec.model import Decision, Leaf
+from rulec.spec.shares import classes_of
 from rulec.spec.statistics import named, weight_in
-from rulec.spec.types import Kind, Value
+from rulec.spec.types import Value
 from rulec.support.errors import OptionError
 
 
@@ -29,8 +30,8 @@ def stand_ins(spec: Decision, options: Options) -> tuple[Response, Ints]:
     leaves = spec.leaves.values()
     seen = {label: None for leaf in leaves if leaf.stats for label, _ in leaf.stats.counts}
     classes: tuple[Value, ...] = tuple(sorted(seen))
-    if output.type.kind in (Kind.LABELS, Kind.ORDERED) and seen:
-        classes = output.type.labels
+    if seen and set(seen) <= set(classes_of(output.type)):
+        classes = classes_of(output.type)
     loss = GINI if classes else LOSSES[options.loss] if options.loss else SQUARED
     if loss.spread and loss.spread.reach is None:
         raise OptionError(
@@ -46,7 +47,7 @@ def stand_ins(spec: Decision, options: Options) -> tuple[Response, Ints]:
         )
     y, weight = np.array([pair for leaf in pairs for pair in leaf]).T.copy()
     rows = np.arange(len(y), dtype=np.int32)
-    weighed = weigh_classes(len(classes), y, options.class_threshold)
+    weighed = weigh_classes(classes, y, weight, options)
     # A target spans several standard deviations, and merged values are no surer than their parts.
     spread = 3 * float(np.ptp(y))
     response = Response(

@@ -23,7 +23,7 @@ from rulec.learner.cart.loss import Measure
 from rulec.learner.cart.response import Response
 from rulec.learner.cart.sorting import Sample
 from rulec.learner.cart.tree import Tree
-from rulec.learner.cuts import Cuts, find_cuts
+from rulec.learner.cuts import Cuts, Style, find_cuts
 from rulec.learner.losses.table import CLASS_MEASURES
 from rulec.learner.problem.options import Options
 from rulec.learner.problem.target import column_source
@@ -96,6 +96,7 @@ def grow_folds(
     folds: Ints,
     judge: Judge,
     budget: Budget,
+    style: Style,
     advance: Callable[[float], object],
 ) -> list[Fold]:
     response, columns = judge.response, sample.columns
@@ -105,7 +106,7 @@ def grow_folds(
         held_out = folds == fold
         tree = grow(sample.only(~held_out), response, budget, advance)
         bounds = np.searchsorted(np.flatnonzero(held_out), sample.bounds).astype(np.int32)
-        cuts = find_cuts(tree, columns, response.weight)
+        cuts = find_cuts(tree, columns, response.weight, style)
         tested = response.groups(*_route(tree, cuts, columns, sample.rows[held_out], bounds))
         loss = judge.losses(response.groups(tree.rows, tree.start, tree.end), tested)
         # α is on the scale of total loss, and a fold has only part of the rows.
@@ -177,8 +178,8 @@ def _route(
             its = cuts.input == number
             edges, cut[its] = np.unique(cuts.whole_cut[its], return_inverse=True)
             values[number] = np.searchsorted(edges, column.values[rows])
-        if column.missing is not None:
-            values[number, column.missing[rows]] = np.nan
+        if column.type.missing or column.missing is not None:
+            values[number, column.blanks()[rows]] = np.nan
     single = np.array([column.values.dtype == np.float32 for column in columns])[cuts.input]
     cut[single] = cut[single].astype(np.float32)
     start, end = np.zeros((2, len(tree.right)), np.int32)

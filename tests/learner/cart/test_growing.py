@@ -134,7 +134,7 @@ def test_any_number_of_threads_gives_the_same_file(monkeypatch):
         monkeypatch.setenv("RULEC_THREADS", threads)
         texts.add(str(rulec.learn(X, y, min_leaf=40, folds=3)))
     assert len(texts) == 1
-    assert not any(f"X{twin} <=" in text for text in texts for twin in range(9, 17))
+    assert not any(f"if X{twin} " in text for text in texts for twin in range(9, 17))
 
 
 def test_values_that_crowd_together_beside_an_outlier_are_still_sorted():
@@ -197,7 +197,8 @@ def test_monotone_is_a_claim_that_check_proves(loss):
         y = np.where(y % 2, "yes", "no") if y.dtype.kind == "i" else y
         options = {"loss": loss, "weights": weights}
         spec = grow(data, y, monotone="smooth,tied:decreasing", **options)
-        assert len(spec.claims) == 2
+        tested = {each.name for each in spec.inputs} - {"label"}
+        assert {claim.input for claim in spec.claims} == tested != set()
         assert len(spec.leaves) > 1
         assert not rulec.check(spec).findings
 

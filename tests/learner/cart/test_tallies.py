@@ -43,4 +43,4 @@ def test_tallying_learns_the_same_file_as_sorting(loss, rows, options, monkeypat
     tallied = str(rulec.learn(data, "y", loss=loss, **options))
     monkeypatch.setattr(learning, "can_tally", lambda *_: False)
     assert tallied == str(rulec.learn(data, "y", loss=loss, **options))
-    assert "count <=" in tallied
+    assert "if count " in tallied

@@ -11,7 +11,8 @@ from rulec.spec.printer import is_stale
 
 
 def grow(data, y, **options):
-    return rulec.learn(data, y, **{"min_leaf": 1, "prune": "none"} | options)
+    closed = {"cuts": "midpoint", "unseen": "error", "declare": "all"}
+    return rulec.learn(data, y, **{"min_leaf": 1, "prune": "none"} | closed | options)
 
 
 def first_branch(spec):

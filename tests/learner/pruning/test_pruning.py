@@ -22,7 +22,7 @@ def noisy_problem(rows=600):
 
 
 def test_hitters_as_in_the_textbook(hitters):
-    result = rulec.fit(hitters, "salary", prune=15)
+    result = rulec.fit(hitters, "salary", prune=15, cuts="midpoint")
     rows = result.pruning[:4]
     assert [row.leaves for row in rows] == [1, 2, 3, 4]
     assert [round(row.loss, 4) for row in rows] == [207.1537, 115.0585, 91.3299, 82.1198]
@@ -125,7 +125,7 @@ def test_leaves_with_no_events_do_not_make_poisson_errors_infinite():
 
 def test_tiny_data_gets_fewer_folds_aloud(caplog):
     caplog.set_level("INFO", "rulec")
-    assert "4-fold" in str(rulec.learn({"x": [1, 2, 3, 4]}, [0, 0, 1, 1], min_leaf=1))
+    assert "Cross-validated" in str(rulec.learn({"x": [1, 2, 3, 4]}, [0, 0, 1, 1], min_leaf=1))
     assert "only 4 rows, so 4 folds" in caplog.text
     assert len(rulec.learn({"x": [1]}, [3]).leaves) == 1
 
@@ -150,7 +150,7 @@ def test_a_saved_tree_prunes_as_it_would_have_when_learned(loss):
 
 
 def test_prune_to_three_leaves(hitters):
-    pruned = rulec.prune(rulec.learn(hitters, "salary", prune="none"), leaves=3)
+    pruned = rulec.prune(rulec.learn(hitters, "salary", prune="none", cuts="midpoint"), leaves=3)
     assert [(leaf.values[0], leaf.stats.n) for leaf in pruned.leaves.values()] == [
         (Decimal("5.10679"), 90),
         (Decimal("5.99838"), 90),

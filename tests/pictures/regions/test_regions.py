@@ -284,7 +284,7 @@ def test_a_diff_matches_outputs_by_name():
         ({"target": "t"}, "needs data"),
         ({"spacing": "log"}, "linear or even"),
         ({"ax": 3}, "Axes"),
-        ({"data": {"x": [1], "y": [1]}, "target": [1, 2]}, "2 rows"),
+        ({"data": {"x": [1], "y": [1]}, "target": [1, 2]}, "2 values, but the data has 1 row"),
     ],
 )
 def test_bad_options_are_named(options, message):

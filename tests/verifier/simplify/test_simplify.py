@@ -151,7 +151,7 @@ def test_a_learned_spec_is_as_stale_as_it_was(examples):
     assert [leaf.stats for leaf in refitted.leaves.values()] == [
         leaf.stats for leaf in result.leaves.values()
     ]
-    edited = rulec.parse(str(spec).replace("206.5", "206"))
+    edited = rulec.parse(str(spec).replace("206", "205"))
     assert is_stale(rulec.parse(str(rulec.simplify(edited))))
 
 
