@@ -1,7 +1,8 @@
-"""Importing trees and tables, and printing them, against m2cgen's export of the same model."""
+"""Importing trees, tables and ensembles; with printing, against m2cgen's export."""
 
 from __future__ import annotations
 
+import sys
 import tempfile
 from collections.abc import Iterator
 from functools import partial
@@ -53,6 +54,22 @@ def _files(leaves: int, folder: Path) -> Iterator[tuple[str, Path]]:
     yield "lightgbm", folder / "lightgbm"
 
 
+def _whole(trees: int, folder: Path) -> Iterator[Row]:
+    """Whole processes, so that the peak of memory is each command's own."""
+    X, y = _data(5_000)
+    model = xgboost.XGBRegressor(n_estimators=trees, max_depth=8, learning_rate=0.02, max_bin=64)
+    saved, spec = folder / "whole.ubj", folder / "whole.rules"
+    model.fit(X, y).save_model(saved)
+    for job, command in {
+        "`rulec import -o`": [RULEC, "import", saved, "-o", spec],
+        "`rulec.load`": [sys.executable, "-c", "import rulec, sys; rulec.load(sys.argv[1])", spec],
+        "`rulec check`": [RULEC, "check", spec],
+    }.items():
+        seconds, peak = run_process(command)
+        size = f"{trees:,} trees of depth 8, {spec.read_text().count('->'):,} leaves"
+        yield Row(f"{job}, {size}", seconds, note=f"{peak:.0f} MiB")
+
+
 def run(quick: bool) -> Iterator[Row]:
     usual = 1_000 if quick else 10_000
     for leaves in (100, usual) if quick else (100, usual, 10 * usual):
@@ -73,3 +90,5 @@ def run(quick: bool) -> Iterator[Row]:
                 if leaves == usual:
                     seconds, peak = run_process([RULEC, "import", path])
                     yield Row(f"`rulec import`, {size}", seconds, note=f"{peak:.0f} MiB")
+        for trees in (20,) if quick else (100, 1_000):
+            yield from _whole(trees, Path(folder))

@@ -10,7 +10,7 @@ import pytest
 
 import rulec
 
-KINDS = ["dmn", "export_text", "pmml", "rpart", "sql", "table"]
+KINDS = ["dmn", "export_text", "pmml", "rpart", "sql", "table", "xgboost"]
 
 
 def read_rows(text):

@@ -1,27 +1,32 @@
-"""Fitted scikit-learn trees, alone or out of an ensemble."""
+"""scikit-learn's trees, and the forests and boosted models that are made of them."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
-from decimal import Decimal
-from functools import lru_cache
-from typing import Any
+import math
+from collections.abc import Sequence
+from decimal import ROUND_DOWN, Decimal
+from functools import lru_cache, partial
+from typing import Any, Unpack
 
 import numpy as np
 
+from rulec.formats.models.converting import Conversion, ModelKeywords
+from rulec.formats.models.ensembles import Ensemble, Link, Sum, identity, logistic
+from rulec.formats.models.sklearn_histograms import read_histograms
 from rulec.formats.models.splits import (
     BOOSTED_OUTPUT,
+    Cuts,
     Split,
-    below,
-    grow,
-    input_names,
-    number_inputs,
-    singles_below,
+    Tree,
+    class_type,
+    model_value,
 )
-from rulec.formats.read.assembling import assemble, exact_float, pick_tree
-from rulec.spec.model import DEFAULT_OUTPUT, Decision, Leaf, Stats
+from rulec.formats.models.wrappers import unwrapped
+from rulec.formats.read.assembling import exact_float, pick_tree
+from rulec.spec.model import DEFAULT_OUTPUT, Leaf, Spec, Stats
 from rulec.spec.types import Kind, Type, Value, Variable
 from rulec.support.errors import FormatError, OptionError
+from rulec.support.options import require_taken
 
 # A field outside these would be a new kind of split, which must not be read as a number's.
 _NODE_FIELDS = {
@@ -30,79 +35,149 @@ _NODE_FIELDS = {
     *("split_kind", "left_cat_bitset"),  # from scikit-learn 1.10
 }
 _NUMERIC_SPLIT = 0
-_ENSEMBLES = {"BaseForest", "BaseBagging", "BaseWeightBoosting", "BaseGradientBoosting"}
-_FEW_CLASSES = 10  # up to here a leaf lists every class, and beyond only those that it holds
+_BOOSTING, _HISTOGRAMS = "BaseGradientBoosting", "BaseHistGradientBoosting"
+_AVERAGES = {"BaseForest", "BaseBagging"}
+_ENSEMBLES = {*_AVERAGES, "BaseWeightBoosting", _BOOSTING, _HISTOGRAMS}
+_SHARE_STEP = Decimal("1e-15")
+_FEW_CLASSES = 10  # no type lists numbered classes, so up to here each leaf names them all
 
 
-def from_sklearn(
-    model: Any,
-    *,
-    tree: int | None = None,
-    feature_names: Sequence[str] | None = None,
-    class_names: Sequence[str] | None = None,
-    target: str | None = None,
-    integers: Collection[str] = (),
-    blanks: bool = True,
-) -> Decision:
+def from_sklearn(source: object, **options: Unpack[ModelKeywords]) -> Spec:
+    steps, model = unwrapped(source)
     title = type(model).__name__
     families = {each.__name__ for each in type(model).__mro__}
     is_ensemble = bool(families & _ENSEMBLES) and hasattr(model, "score")
     if not (is_ensemble or "BaseDecisionTree" in families):
         raise FormatError(f"{title} is not a decision tree, nor an ensemble that rulec can read")
-    if not hasattr(model, "estimators_" if is_ensemble else "tree_"):
+    if not hasattr(model, "n_features_in_"):
         raise FormatError(f"this {title} is not fitted yet")
+    useless = (
+        {"categories"} if families & {_BOOSTING, _HISTOGRAMS} else {"categories", "iterations"}
+    )
+    require_taken(
+        f"a {title}", options, [x for x in ModelKeywords.__annotations__ if x not in useless]
+    )
+    conversion = Conversion(steps, options)
+    if _HISTOGRAMS in families:
+        return read_histograms(model, conversion)
+
     members = model.estimators_ if is_ensemble else [model]
     members = list(members.ravel()) if isinstance(members, np.ndarray) else members
-    member = pick_tree(members, tree)
-    if not hasattr(member, "tree_"):
-        raise FormatError(f"this {title} is made of {type(member).__name__}, not of trees")
-    arrays = member.tree_
-    _refuse_unknown_splits(member)
+    if not hasattr(members[0], "tree_"):
+        raise FormatError(f"this {title} is made of {type(members[0]).__name__}, not of trees")
+    _refuse_unknown_splits(members[0])
+    takes_blanks = model.__sklearn_tags__().input_tags.allow_nan and not conversion.is_sparse
+    own = getattr(model, "feature_names_in_", None)
+    features = conversion.features(own, [Kind.FLOAT32] * model.n_features_in_, takes_blanks)
+    trees = _Trees(model, members, Cuts(features, inclusive=True, single=True))
+    if "tree" not in options and _BOOSTING in families:
+        return conversion.whole(features, _boosted(model, trees, conversion))
+    if "tree" not in options and families & _AVERAGES:
+        return conversion.whole(features, _averaged(model, trees, conversion))
 
-    names = input_names(
-        getattr(model, "feature_names_in_", None), feature_names, model.n_features_in_
-    )
-    blanks = blanks and model.__sklearn_tags__().input_tags.allow_nan
-    inputs = number_inputs(names, [Kind.FLOAT32] * len(names), integers, blanks)
-    features = arrays.feature
-    if "BaseBagging" in families:
-        features = model.estimators_features_[tree or 0][np.maximum(features, 0)]
-
+    member, number = pick_tree(members, options.get("tree")), options.get("tree", 0)
     if hasattr(member, "classes_"):
-        classes = _classes(model, member, class_names, bool(families & {"BaseBagging"}))
-        types = [_class_type(each) for each in classes]
-        leaves = _class_leaves(arrays, classes)
-    elif class_names is not None:
-        raise OptionError("class_names is for a classification tree")
+        classes = _classes(model, member, conversion)
+        types = [class_type(each) for each in classes]
+        leaves = _class_leaves(member.tree_, classes)
     else:
-        types = [Type(Kind.REAL)] * arrays.n_outputs
-        leaves = _number_leaves(arrays, member.criterion)
-    is_boosted = "BaseGradientBoosting" in families
-    if target is None:
-        target = BOOSTED_OUTPUT if is_boosted else DEFAULT_OUTPUT
+        conversion.classes(())
+        types = [Type(Kind.REAL)] * member.n_outputs_
+        leaves = _number_leaves(member.tree_, member.criterion)
+    target = options.get("target", BOOSTED_OUTPUT if _BOOSTING in families else DEFAULT_OUTPUT)
     outputs = [
-        Variable(target if len(types) == 1 else f"{target}{number}", each)
-        for number, each in enumerate(types, 1)
+        Variable(target if len(types) == 1 else f"{target}{place}", each)
+        for place, each in enumerate(types, 1)
     ]
-
-    forks = np.flatnonzero(arrays.children_left >= 0)
-    features, limits = features[forks].tolist(), arrays.threshold[forks]
-    tests = singles_below([names[each] for each in features], limits, inclusive=True)
-    for position, feature in enumerate(features if integers else ()):
-        if inputs[feature].type.kind is Kind.INTEGER:
-            tests[position] = below(inputs[feature], limits[position], True, single=True)
-    routes = (arrays.missing_go_to_left, arrays.children_left, arrays.children_right)
-    splits = map(Split, features, tests, *(each[forks].tolist() for each in routes))
-    nodes: dict[int, Split | Leaf] = {**leaves, **dict(zip(forks.tolist(), splits, strict=True))}
-
-    notes = []
+    notes = conversion.notes
     if is_ensemble:
-        notes.append(f"This is tree {tree or 0} of {len(members):,}, not the whole {title}.")
-    if is_boosted:
+        notes.append(f"This is tree {number} of {len(members):,}, not the whole {title}.")
+    if _BOOSTING in families:
         notes.append(f"The model adds it, times {model.learning_rate}, to its starting score.")
         if (width := model.estimators_.shape[1]) > 1:
-            notes.append(f"It counts towards the class {model.classes_[(tree or 0) % width]}.")
-    return assemble(grow(inputs, nodes.__getitem__), inputs, outputs, notes=notes)
+            notes.append(f"It counts towards the class {model.classes_[number % width]}.")
+    return conversion.one_tree(features, trees.splits(number) | leaves, outputs)
+
+
+class _Trees:
+    def __init__(self, model: Any, members: Sequence[Any], cuts: Cuts) -> None:
+        self.members, self._cuts = members, cuts
+        self._subsets = getattr(model, "estimators_features_", None)  # of the inputs, in bagging
+
+    def splits(self, number: int) -> Tree:
+        arrays = self.members[number].tree_
+        forks = np.flatnonzero(arrays.children_left >= 0)
+        features = arrays.feature[forks]
+        features = (features if self._subsets is None else self._subsets[number][features]).tolist()
+        tests = self._cuts.tests(features, arrays.threshold[forks])
+        routes = arrays.missing_go_to_left.astype(bool), arrays.children_left, arrays.children_right
+        splits = map(Split, features, tests, *(each[forks].tolist() for each in routes))
+        return dict(zip(forks.tolist(), splits, strict=True))
+
+    def term(self, number: int, values: Any, is_share: bool = False) -> Tree:
+        """A tree with these values at its nodes, less the splits that change none."""
+        tree, numbers = self.splits(number), values.tolist()
+        for node in reversed(range(len(numbers))):  # children come after their parent
+            if not isinstance(split := tree.get(node), Split):
+                tree[node] = _term_leaf(numbers[node], is_share)
+            elif tree[split.left] is tree[split.right]:
+                tree[node] = tree.pop(split.left)
+        return tree
+
+
+@lru_cache(maxsize=1024)
+def _term_leaf(number: float, is_share: bool) -> Leaf:
+    value = exact_float(number)
+    # Shares are cut short, so that a third and two thirds never come to more than a tie.
+    return Leaf((min(value, value.quantize(_SHARE_STEP, ROUND_DOWN)) if is_share else value,))
+
+
+def _averaged(model: Any, trees: _Trees, conversion: Conversion) -> Ensemble:
+    members = list(enumerate(trees.members))
+    if not hasattr(model, "classes_"):
+        sums = [
+            Sum([trees.term(number, each.tree_.value[:, output, 0]) for number, each in members])
+            for output in range(trees.members[0].n_outputs_)
+        ]
+        return Ensemble(sums, classes=conversion.classes(()), averages=True)
+    if trees.members[0].n_outputs_ > 1 or len(model.classes_) < 2:
+        raise FormatError("rulec reads a whole forest only with one target of two or more classes")
+
+    def shares(member: Any, code: int) -> Any:  # in bagging, a tree may lack some classes
+        return member.tree_.value[:, 0, member.classes_ == code].sum(axis=1)
+
+    classes = conversion.classes(model.classes_.tolist())
+    sums = [
+        Sum([trees.term(number, shares(each, code), len(classes) == 2) for number, each in members])
+        for code in (range(len(classes)) if len(classes) > 2 else [1])
+    ]
+    return Ensemble(sums, identity, classes, averages=True, second_wins=(">", Decimal("0.5")))
+
+
+def _boosted(model: Any, trees: _Trees, conversion: Conversion) -> Ensemble:
+    held, width = model.estimators_.shape
+    classes = conversion.classes(getattr(model, "classes_", np.empty(0)).tolist())
+    slope = 2 if model.loss == "exponential" else 1
+    if model.init_ == "zero":
+        bases = [0.0] * width
+    elif model.init is not None:
+        raise FormatError(
+            f"its trees add to a {type(model.init).__name__}, which rulec cannot read"
+        )
+    elif classes:
+        tiny = np.finfo(np.float64).eps
+        logs = np.log(model.init_.class_prior_.clip(tiny, 1 - tiny)).tolist()
+        mean = math.fsum(logs) / width
+        bases = [each - mean for each in logs] if width > 1 else [(logs[1] - logs[0]) / slope]
+    else:
+        bases = model.init_.constant_.ravel().tolist()
+    numbers = range(conversion.rounds(held) * width)
+    rate = model.learning_rate
+    terms = [trees.term(x, rate * trees.members[x].tree_.value[:, 0, 0]) for x in numbers]
+    conversion.notes.append(f"The leaves are already multiplied by the learning rate, {rate}.")
+    sums = [Sum(terms[at::width], exact_float(base)) for at, base in enumerate(bases)]
+    link: Link = partial(logistic, slope=slope) if classes else identity
+    return Ensemble(sums, link if width == 1 else None, classes, second_wins=(">=", Decimal(0)))
 
 
 def _refuse_unknown_splits(estimator: Any) -> None:
@@ -117,35 +192,15 @@ def _refuse_unknown_splits(estimator: Any) -> None:
         )
 
 
-def _classes(
-    model: Any, member: Any, class_names: Sequence[str] | None, may_lack_some: bool
-) -> list[list[Value]]:
+def _classes(model: Any, member: Any, conversion: Conversion) -> list[list[Value]]:
     """For each output, the classes in the order of the tree's columns."""
     if member.n_outputs_ > 1:
-        if class_names is not None:
+        if "class_names" in conversion.options:
             raise OptionError("class_names is for a tree with one output")
-        return [[_class_value(each) for each in found.tolist()] for found in model.classes_]
-    classes = [_class_value(each) for each in model.classes_.tolist()]
-    if class_names is not None:
-        if len(set(map(str, class_names))) != len(classes) or len(class_names) != len(classes):
-            raise OptionError(f"class_names must be {len(classes)} different names")
-        classes = [str(name) for name in class_names]
+        return [[model_value(each) for each in found.tolist()] for found in model.classes_]
+    classes = conversion.classes(model.classes_.tolist())
+    may_lack_some = hasattr(model, "estimators_features_")
     return [[classes[int(code)] for code in member.classes_] if may_lack_some else classes]
-
-
-def _class_value(label: object) -> Value:
-    if isinstance(label, float):
-        return exact_float(label)
-    if isinstance(label, int):
-        return label if isinstance(label, bool) else Decimal(label)
-    return str(label)
-
-
-def _class_type(classes: Sequence[Value]) -> Type:
-    if isinstance(classes[0], str):
-        return Type(Kind.LABELS, labels=tuple(map(str, classes)))
-    # scikit-learn takes floats as classes only if they are whole.
-    return Type(Kind.BOOLEAN if isinstance(classes[0], bool) else Kind.INTEGER)
 
 
 @lru_cache(maxsize=1024)
@@ -160,7 +215,7 @@ def _class_leaves(arrays: Any, classes: list[list[Value]]) -> dict[int, Leaf]:
     nodes = np.flatnonzero(arrays.children_left < 0)
     shares = arrays.value[nodes]
     counts = shares[:, 0] * arrays.weighted_n_node_samples[nodes, None]
-    lists_all = len(classes[0]) <= _FEW_CLASSES
+    lists_all = isinstance(classes[0][0], Decimal) and len(classes[0]) <= _FEW_CLASSES
     leaves = {}
     for node, winners, weights in zip(
         nodes.tolist(), shares.argmax(axis=2).tolist(), counts.tolist(), strict=True

@@ -3,13 +3,14 @@
 Two things make their cuts hard to copy. The first two libraries round each input to single
 precision before comparing, so the cut is really a place between two float32 values, and the
 shorter of those two names it: the threshold 2.449999988079071 is `x < 2.45` on a `float32`.
-And every split sends blanks one way. That is written out, but only where a blank can arrive.
+And every split sends blanks one way. It is turned so that this is its `else`, or else says so
+wherever a blank can arrive.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from decimal import Decimal
@@ -19,13 +20,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulec.formats.read.assembling import exact_float, excerpt
-from rulec.formats.read.conforming import FALSE, either, opposite
+from rulec.formats.read.conforming import FALSE, both, either, opposite
 from rulec.geometry.scales import Singles
 from rulec.geometry.thresholds import Cut, shortest_decimal, threshold
 from rulec.spec.building import Branch, flatten
-from rulec.spec.conditions import Compare, Condition, Constant, IsMissing, Or
+from rulec.spec.conditions import Compare, Condition, Constant, IsMissing, Member, Or
 from rulec.spec.model import Keyword, Leaf, Node
-from rulec.spec.types import Kind, Type, Variable
+from rulec.spec.types import Kind, Type, Value, Variable
 from rulec.support.errors import FormatError, LimitError, OptionError, RulecError
 from rulec.support.limits import MAX_INPUTS
 from rulec.support.prose import counted
@@ -44,6 +45,9 @@ class Split(NamedTuple):
     left: int
     right: int
     also_blank: Condition | None = None  # present values that go wherever blanks do
+
+
+Tree = dict[int, Split | Leaf]  # by number; the root is 0
 
 
 @contextmanager
@@ -86,6 +90,30 @@ def below(variable: Variable, limit: float, inclusive: bool, single: bool) -> Co
     if kind is Kind.INTEGER:
         return Compare(variable.name, "<=", Decimal(threshold(cut, "int64")))
     return Compare(variable.name, "<=" if cut.inclusive else "<", cut.value)
+
+
+class Cuts:
+    """`below` for whole trees. An ensemble uses each cut many times, so they are kept."""
+
+    def __init__(self, features: Sequence[Variable], inclusive: bool, single: bool) -> None:
+        self.features, self._inclusive, self._single = features, inclusive, single
+        self._is_single = [each.type.kind is Kind.FLOAT32 for each in features]
+        self._known: dict[tuple[int, float], Condition] = {}
+
+    def tests(self, features: Sequence[int], limits: Floats) -> list[Condition]:
+        if np.isnan(limits).any() or min(features, default=0) < 0:
+            raise FormatError("a split has no input, or a cut that is not a number")
+        known, cuts = self._known, list(zip(features, limits.tolist(), strict=True))
+        new = [each for each in dict.fromkeys(cuts) if each not in known]
+        if singles := [each for each in new if self._is_single[each[0]]]:
+            names = [self.features[feature].name for feature, _ in singles]
+            found = singles_below(names, np.array([x for _, x in singles]), self._inclusive)
+            known.update(zip(singles, found, strict=True))
+        for feature, limit in new if len(singles) < len(new) else ():
+            if not self._is_single[feature]:
+                variable = self.features[feature]
+                known[feature, limit] = below(variable, limit, self._inclusive, self._single)
+        return [known[each] for each in cuts]
 
 
 def is_noisy(number: Decimal) -> bool:
@@ -145,14 +173,25 @@ def number_inputs(
     ]
 
 
-def given_categories(
-    categories: Mapping[str, Sequence[object]] | None, names: Sequence[str]
-) -> dict[int, Sequence[object]]:
-    """The labels that the user gave for some inputs, in the order of their codes."""
-    for name in categories or {}:
-        if name not in names:
-            raise OptionError(f"the model has no input named {excerpt(str(name))} to give labels")
-    return {names.index(name): list(labels) for name, labels in (categories or {}).items()}
+def model_value(label: object) -> Value:
+    """A class or a label as Python holds it."""
+    if isinstance(label, float):
+        return exact_float(label)
+    if isinstance(label, int):
+        return label if isinstance(label, bool) else Decimal(label)
+    return str(label)
+
+
+def class_type(classes: Sequence[Value]) -> Type:
+    if isinstance(classes[0], str):
+        return Type(Kind.LABELS, labels=tuple(dict.fromkeys(map(str, classes))))
+    # scikit-learn takes floats as classes only if they are whole.
+    return Type(Kind.BOOLEAN if isinstance(classes[0], bool) else Kind.INTEGER)
+
+
+def set_bits(words: Iterable[int]) -> list[int]:
+    """The codes in a set that is stored as words of 32 bits."""
+    return [32 * at + bit for at, word in enumerate(words) for bit in range(32) if word >> bit & 1]
 
 
 def category_input(variable: Variable, labels: Sequence[object], kind: Kind) -> Variable:
@@ -180,10 +219,8 @@ def category_values(
     return tuple(exact_float(x) if isinstance(x, float) else Decimal(str(x)) for x in found)
 
 
-def grow(
-    inputs: Sequence[Variable], node_at: Callable[[int], Split | Leaf], root: int = 0
-) -> tuple[Node, ...]:
-    """The nodes of a model's tree. The side that takes blanks comes first, and says so."""
+def grow(inputs: Sequence[Variable], tree: Tree, to_else: bool) -> tuple[Node, ...]:
+    """The nodes of a model's tree. `to_else` says that a blank may fall to `else` unmentioned."""
     is_blank = [IsMissing(each.name) if each.type.missing else None for each in inputs]
     seen: set[int] = set()
     if_, else_ = Keyword.IF, Keyword.ELSE  # an enum's members are slow to look up
@@ -194,24 +231,47 @@ def grow(
             if number in seen:
                 raise FormatError(f"node {number} is reached twice, so this is not a tree")
             seen.add(number)
-            split = node_at(number)
+            split = tree[number]
             if isinstance(split, Leaf):
                 return split
             feature, test, blank_goes_left, first, second, also_blank = split
             onward, blank = blanks, is_blank[feature]
             if (blank or also_blank) and blanks >> feature & 1:
                 onward ^= 1 << feature
+                if to_else:
+                    away = _turned(test) if blank_goes_left else test
+                    away = both(away, opposite(also_blank)) if also_blank else away
+                    # A list of all labels but some would take the new ones, which `else` claims.
+                    is_labels = inputs[feature].type.is_label
+                    if not (isinstance(away, Constant) or (is_labels and _is_negative(away))):
+                        first, second = (second, first) if blank_goes_left else (first, second)
+                        last = Branch(else_, None, (second, blanks))
+                        return Branch(if_, away, (first, onward)), last
                 if not blank_goes_left:
-                    test, first, second = opposite(test), second, first
+                    test, first, second = _turned(test), second, first
                 if also_blank:
                     test = _or(test, also_blank)
                 if blank:
                     test = _or(test, blank)
+            elif _is_negative(test):
+                test, first, second = opposite(test), second, first
             if not isinstance(test, Constant):
                 return Branch(if_, test, (first, blanks)), Branch(else_, None, (second, onward))
             number = first if test.value else second  # no input can go the other way
 
-    return flatten((root, (1 << len(inputs)) - 1), expand)
+    return flatten((0, (1 << len(inputs)) - 1), expand)
+
+
+def _is_negative(test: Condition) -> bool:
+    if isinstance(test, Compare):
+        return test.operator == "!="
+    return isinstance(test, Member) and test.negated
+
+
+def _turned(test: Condition) -> Condition:
+    if isinstance(test, Compare) and isinstance(test.value, bool) and test.operator == "=":
+        return Compare(test.name, "=", not test.value)
+    return opposite(test)
 
 
 def _or(test: Condition, more: Condition) -> Condition:

@@ -73,12 +73,6 @@ def class_reader(labels: Sequence[str]) -> Callable[[str], Value]:
     return str
 
 
-def class_output(name: str, classes: Sequence[Value]) -> Variable:
-    if isinstance(classes[0], str):
-        return Variable(name, Type(Kind.LABELS, labels=tuple(dict.fromkeys(map(str, classes)))))
-    return Variable(name, Type(Kind.BOOLEAN if isinstance(classes[0], bool) else Kind.INTEGER))
-
-
 def _block(draft: Draft) -> Leaf | list[Branch[Draft]]:
     if draft.leaf:
         return draft.leaf

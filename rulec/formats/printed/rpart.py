@@ -10,12 +10,12 @@ from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
+from rulec.formats.models.splits import class_type
 from rulec.formats.printed.levels import part_levels
 from rulec.formats.printed.outlines import (
     SIGNS,
     Draft,
     Lines,
-    class_output,
     class_reader,
     classes_by_column,
     finish,
@@ -29,7 +29,7 @@ from rulec.formats.read.assembling import NUMBER, at, excerpt
 from rulec.formats.read.conforming import one_of
 from rulec.spec.conditions import Compare, Condition, IsMissing, any_of, atoms
 from rulec.spec.model import DEFAULT_OUTPUT, Decision, Leaf, Stats
-from rulec.spec.types import Value
+from rulec.spec.types import Value, Variable
 from rulec.support.errors import FormatError
 from rulec.support.prose import counted
 
@@ -151,7 +151,7 @@ def read_rpart(
             if row.is_leaf:
                 drafts[node].leaf = replace(_leaf(row, read_class, classes), name=f"node{node}")
     labels = [read_class(each) for each in [*classes, *sorted(winners)]]
-    output = class_output(target, labels) if winners else target
+    output = Variable(target, class_type(labels)) if winners else target
     # A split lists only the levels of its rows, so the first lists all unless rows were dropped.
     has_all_rows = not any("deleted due to missingness" in line for _, line in lines)
     if has_all_rows and 2 in splits and (first := splits[2][0]) in factors:

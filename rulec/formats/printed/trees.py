@@ -9,11 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from rulec.formats.models.splits import below, input_names
+from rulec.formats.models.splits import below, class_type, input_names
 from rulec.formats.printed.outlines import (
     SIGNS,
     Draft,
-    class_output,
     class_reader,
     classes_by_column,
     finish,
@@ -146,7 +145,7 @@ def read_export_text(
     outputs: list[Variable | str] = [f"{target}{each + 1}" for each in range(width)]
     if printed:
         labels = [*classes, *sorted(found[2] for found in printed)]
-        outputs = [class_output(target, [read_class(each) for each in labels])]
+        outputs = [Variable(target, class_type([read_class(each) for each in labels]))]
     elif width == 1:
         outputs = [target]
     if not rounded_cuts:

@@ -104,8 +104,8 @@ def pick_tree(trees: Sequence[Tree], tree: int | None) -> Tree:
         raise FormatError("the model has no trees")
     if tree is None and len(trees) > 1:
         raise FormatError(
-            f"the model combines {len(trees):,} trees, and a spec holds one; "
-            f"choose it with --tree N (in Python, tree=N), from 0 to {len(trees) - 1}"
+            f"the model combines {len(trees):,} trees in a way that rulec cannot read whole; "
+            f"choose one with --tree N (in Python, tree=N), from 0 to {len(trees) - 1}"
         )
     if not (tree is None or (isinstance(tree, Integral) and 0 <= tree < len(trees))):
         raise OptionError(f"there is no tree {tree!r}: they are numbered 0 to {len(trees) - 1}")

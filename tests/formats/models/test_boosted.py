@@ -74,7 +74,7 @@ def test_xgboost_labels_that_it_garbles_are_never_guessed():
     model = xgboost.XGBRegressor(n_estimators=1, enable_categorical=True, n_jobs=1)
     model.fit(frame, [0, 1] * 20)
     assert "input c: integer" in str(rulec.from_model(model))
-    spec = rulec.from_model(model, categories={"c": ["aéb", "cd"]})
+    spec = rulec.from_model(model, tree=0, categories={"c": ["aéb", "cd"]})
     assert rulec.assign(spec, frame).tolist() == [
         f"node{x:.0f}" for x in model.apply(frame).ravel()
     ]
@@ -82,10 +82,13 @@ def test_xgboost_labels_that_it_garbles_are_never_guessed():
 
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [({"booster": "gblinear"}, "linear"), ({"missing": -999}, "reads -999 as a blank")],
+    [
+        ({"booster": "gblinear"}, "linear"),
+        ({"multi_strategy": "multi_output_tree"}, "several outputs"),
+    ],
 )
 def test_xgboost_refusals(options, cause):
-    model = xgboost.XGBRegressor(n_estimators=1, n_jobs=1, **options).fit([[1], [2]], [1, 2])
+    model = xgboost.XGBRegressor(n_estimators=1, n_jobs=1, **options).fit([[1], [2]], np.eye(2))
     with pytest.raises(rulec.FormatError, match=cause):
         rulec.from_model(model)
 
@@ -160,7 +163,7 @@ def test_lightgbm_takes_each_input_in_the_precision_of_its_training(kinds):
 
 
 def test_lightgbm_with_no_split():
-    spec = sound(rulec.from_model(light().fit(np.ones((9, 1)), [2.5] * 9)))
+    spec = sound(rulec.from_model(light().fit(np.ones((9, 1)), [2.5] * 9), tree=0))
     assert rulec.predict(spec, np.zeros((1, 1))).tolist() == [2.5]
 
 

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,6 +13,7 @@ from sklearn.preprocessing import StandardScaler
 import rulec
 from rulec.formats.models.splits import singles_below
 from rulec.geometry.scales import Singles
+from rulec.spec.conditions import atoms
 from tests.formats.foreign import answer, sound
 
 
@@ -136,8 +139,9 @@ def test_boolean_classes_and_given_names():
 def test_one_tree_of_an_ensemble(model):
     X, y = noisy(2, blanks=0)
     model.fit(X, np.array(["a", "b", "c"])[y])
-    with pytest.raises(rulec.FormatError, match="tree=N"):
-        rulec.from_model(model)
+    if isinstance(model, ensemble.AdaBoostClassifier):
+        with pytest.raises(rulec.FormatError, match="tree=N"):
+            rulec.from_model(model)
     columns = getattr(model, "estimators_features_", [slice(None)] * 3)[2]
     expected = model.estimators_[2].predict(X[:, columns])
     if expected.dtype.kind != "U":
@@ -166,7 +170,7 @@ def test_wrappers_and_own_estimators():
         (tree.DecisionTreeClassifier(), "not fitted"),
         (LinearRegression(), "not a decision tree"),
         (ensemble.IsolationForest(), "not a decision tree"),
-        (make_pipeline(StandardScaler(), tree.DecisionTreeClassifier()), "changes its inputs"),
+        (make_pipeline(StandardScaler(), tree.DecisionTreeClassifier()), "not fitted"),
         ("model.json", "import_file"),
     ],
 )
@@ -212,9 +216,16 @@ def test_cuts_in_bulk_are_as_short_as_those_that_the_verifier_prints():
 def test_a_boosted_tree_is_a_margin_and_not_a_prediction():
     X, y = np.arange(8.0).reshape(-1, 1), np.arange(8.0)
     model = GradientBoostingRegressor(n_estimators=1, learning_rate=0.5).fit(X, y)
-    spec = rulec.from_model(model)
+    spec = rulec.from_model(model, tree=0)
     assert [each.name for each in spec.outputs] == ["margin"]
     assert "times 0.5" in str(spec)
     assert y.mean() + 0.5 * rulec.predict(spec, X) == pytest.approx(model.predict(X))
     with pytest.raises(rulec.OptionError, match="text"):
         rulec.from_model(model, target=3)
+
+
+def test_a_default_import_has_half_the_conditions_of_export_text():
+    model = tree.DecisionTreeClassifier(random_state=0).fit(*noisy(0, blanks=0))
+    nodes = sound(rulec.from_model(model)).nodes
+    ours = sum(len(list(atoms(node.condition))) for node in nodes if node.condition)
+    assert 2 * ours == len(re.findall("<=|>", tree.export_text(model, max_depth=99)))
