@@ -43,7 +43,10 @@ class _Grown(NamedTuple):
 class Conversion:
     """A reader declares the model's `features`, states its trees on them, and asks for the spec."""
 
-    def __init__(self, steps: Sequence[NamedStep], options: ModelKeywords) -> None:
+    def __init__(
+        self, steps: Sequence[NamedStep], options: ModelKeywords, omitted_is_blank: bool = False
+    ) -> None:
+        """`omitted_is_blank` says how the model reads the zeros that a sparse row leaves out."""
         self.options, self._probe = options, None
         self.notes: list[str] = []
         if steps:
@@ -53,6 +56,7 @@ class Conversion:
                 raise OptionError("categories is for a model without a pipeline")
             self._probe = Probe(steps, options.get("float32", False))
         self.is_sparse = self._probe is not None and self._probe.is_sparse
+        self._zero_is_blank = omitted_is_blank and self.is_sparse
 
     def features(
         self, own: Sequence[str] | None, kinds: Sequence[Kind], takes_blanks: bool = True
@@ -132,7 +136,7 @@ class Conversion:
 
             kind = Kind.FLOAT32 if self.options.get("float32") else Kind.REAL
             plain = self._inputs(probe.names, [kind] * len(probe.sources))
-            undoing = Undoing(probe, features, plain)
+            undoing = Undoing(probe, features, plain, self._zero_is_blank)
             inputs, assumptions, trees = undoing.inputs, undoing.assumptions, undoing.trees(trees)
             unused = set() if probe.names is None else undoing.unused  # an array needs each place
         kept = [each for place, each in enumerate(inputs) if place not in unused]

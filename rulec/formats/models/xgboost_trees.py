@@ -88,7 +88,7 @@ def read_xgboost(
     """`source` is a path, a Booster or an estimator. `missing` is what it reads as a blank."""
     steps, model = unwrapped(source)
     document = _document_in(model) if isinstance(model, Path) else _document_of(model)
-    conversion = Conversion(steps, options)
+    conversion = Conversion(steps, options, omitted_is_blank=True)
     notes = conversion.notes
     with damage_refused("XGBoost"):
         learner = document["learner"]
@@ -103,7 +103,6 @@ def read_xgboost(
         if missing is None and "missing" not in wrapper:
             notes.append("If a number stood for blanks in training, name it with --missing.")
         stand_ins = _stand_ins(wrapper.get("missing") if missing is None else missing)
-        stand_ins += [0.0] * conversion.is_sparse  # to XGBoost, what a sparse row omits is blank
         kinds = [Kind.FLOAT32] * min(int(settings["num_feature"]), MAX_INPUTS + 1)
         features = conversion.features(learner.get("feature_names") or None, kinds)
         labels = _declare_labels(learner, forest, features, conversion)

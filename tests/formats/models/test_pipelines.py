@@ -9,7 +9,7 @@ from sklearn.decomposition import PCA
 from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestClassifier
 from sklearn.feature_selection import SelectKBest, VarianceThreshold, f_regression
 from sklearn.impute import KNNImputer, MissingIndicator, SimpleImputer
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
@@ -62,7 +62,7 @@ def test_steps_on_numbers(numbers):
         (pre.OneHotEncoder(max_categories=3, drop="first", sparse_output=False), False),
         (pre.OrdinalEncoder(), False),
         (pre.OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1), True),
-        (pre.TargetEncoder(), True),
+        (pre.TargetEncoder(cv=KFold(3)), True),
         (make_pipeline(SimpleImputer(strategy="most_frequent"), pre.OneHotEncoder()), False),
         (
             make_pipeline(
@@ -156,6 +156,18 @@ def test_whole_models_in_a_pipeline(last, sparse, error):
     steps = by_kind(pre.MaxAbsScaler(), labels, sparse_threshold=sparse)
     y = banded(y, ["no", "yes"]) if hasattr(last, "predict_proba") else y
     agrees(make_pipeline(steps, last).fit(frame, y), with_new_labels(frame), error)
+
+
+@pytest.mark.parametrize(
+    "numbers",
+    ["passthrough", make_pipeline(SimpleImputer(), pre.MinMaxScaler())],
+    ids=["raw", "scaled"],
+)
+def test_xgboost_reads_the_zeros_of_a_sparse_pipeline_as_blanks(numbers):
+    frame, y = mixed(7)
+    steps = by_kind(numbers, pre.OneHotEncoder(), sparse_threshold=1)
+    last = xgboost.XGBRegressor(n_estimators=3, max_depth=4, n_jobs=1)
+    agrees(make_pipeline(steps, last).fit(frame, y), frame, 1e-5)
 
 
 def test_labels_that_the_model_reads_itself():

@@ -8,6 +8,7 @@ either all end up alike, or keep their order, so that a cut after the steps is a
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from decimal import Decimal
@@ -17,7 +18,7 @@ from typing import Any
 
 import numpy as np
 
-from rulec.formats.models.pipelines.probing import Probe, Question
+from rulec.formats.models.pipelines.probing import Crossing, Probe, Question
 from rulec.formats.models.pipelines.tracing import Form, Source
 from rulec.formats.models.splits import Split, Tree, below, model_value
 from rulec.formats.read.assembling import excerpt, named_values, refuse_empty_text
@@ -37,6 +38,7 @@ from rulec.spec.types import Interval, Kind, Type, Value, Variable
 from rulec.support.errors import FormatError
 
 _Test = tuple[int, Condition, bool, Condition | None]  # a Split without its children
+_ZERO = Compare("", "=", Decimal(0))
 _AtMost = Callable[[float], Condition]  # where a column is at most some number
 
 
@@ -44,11 +46,15 @@ class Undoing:
     """`features` are the model's own inputs; `plain` gives each original its name and options."""
 
     def __init__(
-        self, probe: Probe, features: Sequence[Variable], plain: Sequence[Variable]
+        self,
+        probe: Probe,
+        features: Sequence[Variable],
+        plain: Sequence[Variable],
+        zero_is_blank: bool,
     ) -> None:
         if len(features) != len(probe.columns):
             raise FormatError("the steps make other columns than the model was fitted on")
-        self._probe, self._features = probe, features
+        self._probe, self._features, self._zero_is_blank = probe, features, zero_is_blank
         self._made: dict[Source, list[int]] = {each: [] for each in probe.sources}
         for number, column in enumerate(probe.columns):
             self._made[column.source].append(number)
@@ -67,7 +73,7 @@ class Undoing:
     def _is_passed_on(self, source: Source) -> bool:
         """Whether the model gets this column just as it is, and nothing else of it."""
         forms = [self._probe.columns[each].form for each in self._made[source]]
-        return forms == [Form.SAME] and not (source.named or source.least > -math.inf)
+        return forms == [Form.SAME] and not (source.named or self._zero_is_blank)
 
     def _results(self, values: dict[Source, Any]) -> dict[Source, dict[int, float]]:
         """What the steps make of a value of each source, if they and the model take it."""
@@ -110,7 +116,7 @@ class Undoing:
         if Kind.INTEGER in compared:
             kind = Kind.INTEGER
         elif kind is Kind.REAL and compared == {Kind.FLOAT32} and not source.named:
-            kind = Kind.REAL if Form.MONOTONE in forms else Kind.FLOAT32
+            kind = Kind.REAL if Form.MONOTONE in forms or self._zero_is_blank else Kind.FLOAT32
         if source.named and source not in self._rest:
             kind = Kind.INTEGER if all(x == int(x) for x in source.named) else kind
             known = one_of(name, tuple(map(model_value, source.named)))
@@ -130,17 +136,13 @@ class Undoing:
         used = sorted({x for x, *_ in tests if probe.columns[x].source.named})
         rows = probe.read({each: list(each.named) for each in probe.sources}, used)
         self._named = dict(zip(used, rows.T.tolist(), strict=True))
-        asked: dict[Question, None] = {}
-        for feature, test, _, also_blank in tests:
-            if probe.columns[feature].form is Form.MONOTONE:
-                # A first pass only notes what is asked, since all is best answered at once.
-                def note(limit: float, feature: int = feature) -> Condition:
-                    asked[self._question(feature, limit)] = None
-                    return TRUE
-
-                for each in test, also_blank or TRUE:
-                    _restated(each, self._features[feature], note)
-        self._crossings = dict(zip(asked, probe.crossings(list(asked)), strict=True))
+        # A first pass only notes what is asked, since all is best answered at once.
+        self._crossings: dict[Question, Crossing] = defaultdict(lambda: Crossing(True, math.inf))
+        for test in tests:
+            if probe.columns[test[0]].form is Form.MONOTONE:
+                self._undone(*test)
+        asked = list(self._crossings)
+        self._crossings = dict(zip(asked, probe.crossings(asked), strict=True))
         undone = {test: self._undone(*test) for test in tests}
 
         def moved(node: Any) -> Any:
@@ -151,34 +153,36 @@ class Undoing:
 
         return [{number: moved(node) for number, node in tree.items()} for tree in trees]
 
-    def _question(self, feature: int, limit: float) -> Question:
-        return Question(feature, limit, self._features[feature].type.kind is Kind.FLOAT32)
+    def _before(self, feature: int, test: Condition, column: Variable) -> Condition:
+        """The unnamed values of a feature's original for which it passes a test."""
+        source, form = self._probe.columns[feature]
+        original, single = self.inputs[source.position], column.type.kind is Kind.FLOAT32
+
+        def at_most(limit: float) -> Condition:
+            if form is not Form.MONOTONE:
+                return below(original, limit, inclusive=True, single=single)
+            at_first, last = self._crossings[Question(feature, limit, single)]
+            first_part = below(original, last, inclusive=True, single=False)
+            return first_part if at_first else opposite(first_part)
+
+        return _restated(test, column, at_most)
 
     def _undone(
         self, feature: int, test: Condition, blank_goes_left: bool, also_blank: Condition | None
     ) -> _Test:
         (source, form), column = self._probe.columns[feature], self._features[feature]
         original = self.inputs[source.position]
-        name, single = original.name, column.type.kind is Kind.FLOAT32
+        name = original.name
         if self._is_passed_on(source) and original.type.kind is column.type.kind:
             also_blank = also_blank and _renamed(also_blank, name)
             return source.position, _renamed(test, name), blank_goes_left, also_blank
         if also_blank:
-            test = either(test, also_blank) if blank_goes_left else both(test, opposite(also_blank))
+            test = _with(test, also_blank, blank_goes_left)
 
         @cache
         def goes_left(value: float) -> bool:
-            if math.isnan(value):
-                return blank_goes_left
-            seen = float(np.float32(value)) if single else value
-            return _restated(test, column, lambda limit: Constant(seen <= limit)) == TRUE
-
-        def at_most(limit: float) -> Condition:
-            if form is not Form.MONOTONE:
-                return below(original, limit, inclusive=True, single=single)
-            at_first, last = self._crossings[self._question(feature, limit)]
-            first_part = below(original, last, inclusive=True, single=False)
-            return first_part if at_first else opposite(first_part)
+            is_blank = math.isnan(value) or (self._zero_is_blank and not value)
+            return blank_goes_left if is_blank else _holds(test, column, value)
 
         sides: dict[bool, list[Value]] = {True: [], False: []}
         for value, result in zip(source.named, self._named.get(feature, ()), strict=False):
@@ -191,7 +195,13 @@ class Undoing:
         if form is Form.CODED:
             rest_goes_left = goes_left(self._rest[source][feature])
             return source.position, opposite(right) if rest_goes_left else left, blank, None
-        rest = _restated(test, column, at_most)
+        rest = self._before(feature, test, column)
+        if goes_left(0) != _holds(test, column, 0):
+            zeros = self._before(feature, _ZERO, Variable(name, Type(Kind.REAL)))
+            is_alone = len(self._made[source]) == 1 and not (source.named or source.blanks)
+            if is_alone and zeros != FALSE:
+                return source.position, rest, blank_goes_left, zeros
+            rest = _with(rest, zeros, blank_goes_left)
         # Only a named value that the cut would send the other way needs a mention.
         strays = {
             side: one_of(name, tuple(x for x in values if _holds(rest, original, x) != side))
@@ -200,8 +210,8 @@ class Undoing:
         if len(source.named) == 1 and not original.type.missing:  # it stands for a blank
             side = bool(sides[True])
             return source.position, rest, side, None if strays[side] == FALSE else strays[side]
-        rest = rest if strays[False] == FALSE else both(rest, opposite(strays[False]))
-        return source.position, _any(rest, strays[True]), blank, None
+        rest = _with(_with(rest, strays[False], False), strays[True], True)
+        return source.position, rest, blank, None
 
 
 def _test_of(split: Split) -> _Test:
@@ -222,14 +232,18 @@ def _any(*parts: Condition) -> Condition:
     return either(*(part for part in parts if part != FALSE))
 
 
+def _with(test: Condition, exceptions: Condition, go_left: bool) -> Condition:
+    return _any(test, exceptions) if go_left else both(test, opposite(exceptions))
+
+
 def _renamed(test: Condition, name: str) -> Condition:
     if isinstance(test, Compare | Member | Within):
         return replace(test, name=name)
     return test
 
 
-def _holds(test: Condition, variable: Variable, value: Value) -> bool:
-    assert isinstance(value, Decimal)
+def _holds(test: Condition, variable: Variable, value: Value | float) -> bool:
+    assert isinstance(value, Decimal | float | int)
     single = variable.type.kind is Kind.FLOAT32
     number = float(np.float32(value)) if single else float(value)
     return _restated(test, variable, lambda limit: Constant(number <= limit)) == TRUE
@@ -250,6 +264,8 @@ def _restated(test: Condition, variable: Variable, at_most: _AtMost) -> Conditio
                 return Compare(name, "=", first)
             case And((Compare(_, ">", first), Compare(_, "<=", last))) if first == last:
                 return FALSE
+            case And((Compare(name, ">" | ">=" as a, first), Compare(_, "<" | "<=" as b, last))):
+                return Within(name, Interval(first, last, a == ">=", b == "<="))
             case band:
                 return band
 
@@ -262,7 +278,8 @@ def _restated(test: Condition, variable: Variable, at_most: _AtMost) -> Conditio
         case Compare(_, ">" | ">=" as sign, value):
             return opposite(under(value, sign == ">"))
         case Within(_, interval, negated):
-            inside = between(interval.low, interval.high)
+            low, high, low_closed, high_closed = interval
+            inside = both(opposite(under(low, not low_closed)), under(high, high_closed))
         case Compare() | Member():
             inside = _any(*(between(value, value) for value in named_values(test)))
             negated = test.negated if isinstance(test, Member) else test.operator == "!="
