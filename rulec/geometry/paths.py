@@ -138,8 +138,12 @@ class Block:
         if self.otherwise is not None and (region := self.leftover):
             yield self.otherwise, region
 
-    @cached_property
+    @property
     def is_tangled(self) -> bool:
+        return len(self.live) >= tangles.SHORTEST and self._is_tangled
+
+    @cached_property
+    def _is_tangled(self) -> bool:
         return self.ordered and tangles.is_tangled(list(self.live.values()), self.search)
 
     def reached(self) -> Iterator[tuple[int, Region]]:
@@ -148,7 +152,9 @@ class Block:
         In a tangled list, a region also has the holes that miss it: `search.intersect` drops them.
         """
         if not self.is_tangled:
-            yield from (entry for entry in self.regions() if not self.search.is_empty(entry[1]))
+            for entry in self.regions():
+                if not (entry[1].holes and self.search.is_empty(entry[1])):
+                    yield entry
             return
         box, holes = self.entering
         for position in self._takers:

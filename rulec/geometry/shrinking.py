@@ -13,6 +13,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 
 from rulec.geometry.axes import Axis
 from rulec.geometry.cells import Cells, join, minus
@@ -107,6 +108,7 @@ def describe_within(region: Region, axes: Sequence[Axis], within: Box) -> Condit
         return tests
     inner = meet_boxes(within, region.box) or within
 
+    @cache
     def test(axis: int, cells: Cells) -> Condition:
         return describe_cells(axes[axis], cells, inner.get(axis))
 

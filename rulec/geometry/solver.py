@@ -19,12 +19,15 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
+from copy import copy
+from itertools import count
 
 from rulec.geometry.cells import Cells
 from rulec.geometry.regions import Box, Region
 
 TRUE = 1
 BACKEND = "minisat22"
+_BATCH = 32
 _STEPS_A_CONFLICT = 60
 _STEPS_A_QUESTION = 40
 # Python sees Ctrl-C only between calls, so a long question is asked in slices.
@@ -41,17 +44,23 @@ class Solver:
         self._backend = Backend(name=BACKEND)
         self.require_any: Callable[[list[int]], None] = self._backend.add_clause
         self.require_any([TRUE])
-        self._last = TRUE
+        self.fresh = count(TRUE + 1).__next__  # a literal that means nothing yet
         self._cuts: dict[int, tuple[list[int], list[int]]] = {}  # by axis: edges, their literals
         self._tests: dict[tuple[int, Cells], list[int]] = {}
         self._conjunctions: dict[frozenset[int], int] = {}
         self._named: dict[int, tuple[int, Region]] = {}  # the region is kept to keep its id
+        self._batches: dict[tuple[int, ...], int] = {}  # of named regions, by their ids
         self._work = 0
         self._model: list[int] | None = None
 
-    def fresh(self) -> int:
-        self._last += 1
-        return self._last
+    def twin(self, axis: int) -> Solver:
+        """A way to name conditions on a second input, which differs only on this axis."""
+        for each in range(len(self._full)):
+            self._cut(each, 0)
+        twin = copy(self)
+        twin._cuts = {each: cuts for each, cuts in self._cuts.items() if each != axis}
+        twin._tests, twin._named, twin._batches = {}, {}, {}
+        return twin
 
     def _cut(self, axis: int, edge: int) -> int:
         if axis not in self._cuts:
@@ -82,7 +91,15 @@ class Solver:
 
     def parts(self, region: Region) -> list[int]:
         """Literals that all hold exactly in a region."""
-        return self.tests(region.box) + [-self.literal(hole) for hole in region.holes]
+        found, holes = self.tests(region.box), region.holes
+        # The regions of a list's rules all start with the same holes, so batches of those recur.
+        batched = len(holes) - len(holes) % _BATCH
+        for start in range(0, batched, _BATCH):
+            batch = holes[start : start + _BATCH]
+            if (key := tuple(map(id, batch))) not in self._batches:
+                self._batches[key] = self.every([-self.literal(hole) for hole in batch])
+            found.append(self._batches[key])
+        return found + [-self.literal(hole) for hole in holes[batched:]]
 
     def literal(self, region: Region) -> int:
         if (known := self._named.get(id(region))) is None:

@@ -66,10 +66,15 @@ class Change:
     new_shares: Shares | None = None
     note: str = ""
     off_grid: str = ""  # the input whose values off the grid this change stands for
+    work_out_sample: Callable[[], Details] | None = None  # a part of a region that is very long
 
     @cached_property
     def _details(self) -> Details:
         return self.work_out()
+
+    @cached_property
+    def _sample(self) -> Details:
+        return self.work_out_sample() if self.work_out_sample else self._details
 
     @property
     def region(self) -> str:
@@ -83,7 +88,7 @@ class Change:
     @property
     def witness(self) -> dict[str, Datum]:
         """An input in the region, with a value for every input that either spec tests."""
-        return self._details.witness
+        return self._sample.witness
 
     def __repr__(self) -> str:
         return f"<Change: {show_result(self.old)} to {show_result(self.new)} where {self.region}>"
@@ -108,6 +113,15 @@ class Change:
             ("new", self.new, self.new_lines, self.new_shares),
         ]
 
+    def _heading(self, whole: bool) -> str:
+        region = self.region if whole else self._sample.region
+        if not whole and len(region) > _SHOWN_CHARACTERS:
+            region = region[:_SHOWN_CHARACTERS].rpartition(" and ")[0] + " ..."
+        elif whole or not self.work_out_sample:
+            return "everywhere" if region == "true" else f"where {region}"
+        elsewhere = ", and in many other places" if self.work_out_sample else ""
+        return f"where {region}{elsewhere} (--all shows the rest)"
+
     def describe(
         self, files: Sequence[str] = ("", ""), rows: int | None = None, whole: bool = True
     ) -> str:
@@ -116,10 +130,7 @@ class Change:
             for _, outcome, _, shares in self._sides()
         ]
         width = min(max(map(len, outcomes)), 40)
-        lines = ["everywhere" if self.region == "true" else f"where {self.region}"]
-        if not whole and len(self.region) > _SHOWN_CHARACTERS:
-            start = lines[0][:_SHOWN_CHARACTERS].rpartition(" and ")[0] or "where"
-            lines = [f"{start} ... (--all shows the rest)"]
+        lines = [self._heading(whole)]
         for (side, _, numbers, _), outcome, file in zip(
             self._sides(), outcomes, files, strict=True
         ):
@@ -130,7 +141,7 @@ class Change:
         if (
             len(example) > _SHOWN_INPUTS
         ):  # the inputs that the region leaves free make no difference
-            named = {atom.name for atom in atoms(self.condition)}
+            named = {atom.name for atom in atoms(self._sample.condition)}
             example = [pair for pair in example if pair[0] in named]
         if example:
             lines.append(f"  e.g.  {show_assignments(example)}")

@@ -1,7 +1,7 @@
 import pytest
 
-from rulec.geometry import search, shrinking, tangles
-from rulec.verifier.diff import lists, pairing
+from rulec.geometry import search, shrinking, solver, tangles
+from rulec.verifier.diff import lists, sides
 from rulec.verifier.simplify import dropping
 
 
@@ -11,7 +11,8 @@ def solver_forced(monkeypatch):
     monkeypatch.setattr(search, "PATIENCE", 0)
     monkeypatch.setattr(tangles, "SHORTEST", 0)
     monkeypatch.setattr(tangles, "is_tangled", lambda conditions, search: True)
-    monkeypatch.setattr(pairing, "_LONG", 0)
+    monkeypatch.setattr(sides, "LONG", 0)
+    monkeypatch.setattr(solver, "_BATCH", 2)
     monkeypatch.setattr(lists, "MOST_PAIRS", 1)
     monkeypatch.setattr(lists, "_FIRST_STRETCH", 1)
     monkeypatch.setattr(dropping, "LONG_BLOCK", 2)

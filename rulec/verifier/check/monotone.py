@@ -25,9 +25,9 @@ from rulec.geometry.cells import Cells, meet
 from rulec.geometry.hulls import Hulls
 from rulec.geometry.lowering import Program
 from rulec.geometry.paths import reach
-from rulec.geometry.regions import Box, Region, outside, tested_axes
+from rulec.geometry.regions import EVERYWHERE, Box, Region, outside, tested_axes
 from rulec.geometry.search import Search
-from rulec.geometry.solver import TRUE, Solver
+from rulec.geometry.solver import TRUE
 from rulec.spec.findings import Mark
 from rulec.spec.model import Keyword, Monotone
 from rulec.spec.printer import show_name, show_value
@@ -112,19 +112,30 @@ def _culprits(
     search: Search, axis: int, leaves: list[tuple[int, Region, int]]
 ) -> Iterator[tuple[int, int]]:
     """The first pair that breaks the claim. In a tangled list one question covers all pairs."""
-    copy, top = len(search.full), search.full[axis][-1]
-    solver = Solver([*search.full, search.full[axis]], search.spend)
-    steps: list[Box] = [{axis: (0, edge), copy: (edge, top)} for edge in range(1, top)]
-    solver.require_any([solver.every(solver.tests(step)) for step in steps] or [-TRUE])
-    moved: dict[int, Region] = {}
+    solver, top = search.solver(EVERYWHERE), search.full[axis][-1]
+    higher = solver.twin(axis)
+    rises = (
+        solver.every(solver.tests({axis: (0, edge)}) + higher.tests({axis: (edge, top)}))
+        for edge in range(1, top)
+    )
+    solver.require_any([-TRUE, *rises])
     lows = [solver.literal(region) for _, region, _ in leaves]
-    highs = [solver.literal(_moved(region, axis, copy, moved)) for _, region, _ in leaves]
+    highs = [higher.literal(region) for _, region, _ in leaves]
     beneath, so_far = {}, -TRUE  # for each rank: the higher input has a lower one
     for rank, group in groupby(
         sorted((leaf[2], at) for at, leaf in enumerate(leaves)), itemgetter(0)
     ):
         beneath[rank] = so_far
         so_far = solver.some([so_far, *(highs[at] for _, at in group)])
+    if not solver.allows(
+        [
+            solver.some(
+                solver.every([low, beneath[leaf[2]]])
+                for low, leaf in zip(lows, leaves, strict=True)
+            )
+        ]
+    ):
+        return
     for first, (_, _, rank) in enumerate(leaves):
         if solver.allows([lows[first], beneath[rank]]):
             for second, (_, _, other) in enumerate(leaves):
@@ -146,7 +157,7 @@ def _pair(search: Search, axis: int, low: Region, high: Region) -> tuple[Box, Bo
     """A box in each region, alike but for the axis, on which the first is lower."""
     copy, top = len(search.full), search.full[axis][-1]
     search.full.append(search.full[axis])
-    both = search.intersect(low, _moved(high, axis, copy, {}))
+    both = search.intersect(low, _moved(high, axis, copy))
     while (box := search.find(both)) is not None and box[axis][0] >= box[copy][-1] - 1:
         # Here the first is not lower; nor is it anywhere in this corner, so rule all of it out.
         cell = box[axis][0]
@@ -159,11 +170,8 @@ def _pair(search: Search, axis: int, low: Region, high: Region) -> tuple[Box, Bo
     return shared | {axis: (box[axis][0], edge)}, shared | {axis: meet(box[copy], (edge, top))}
 
 
-def _moved(region: Region, axis: int, copy: int, done: dict[int, Region]) -> Region:
-    """`done` is by id, so that the regions of a list go on sharing their holes."""
-    if id(region) not in done:
-        done[id(region)] = Region(
-            {copy if at == axis else at: cells for at, cells in region.box.items()},
-            tuple([_moved(hole, axis, copy, done) for hole in region.holes]),
-        )
-    return done[id(region)]
+def _moved(region: Region, axis: int, copy: int) -> Region:
+    return Region(
+        {copy if at == axis else at: cells for at, cells in region.box.items()},
+        tuple(_moved(hole, axis, copy) for hole in region.holes),
+    )

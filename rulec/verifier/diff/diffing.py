@@ -34,8 +34,9 @@ from rulec.support.errors import OptionError
 from rulec.support.prose import listed
 from rulec.verifier.changes import Change, Details, Diff, NoAnswer, Outcome
 from rulec.verifier.diff.aligning import Alignment
-from rulec.verifier.diff.pairing import TOP, Position, Side, pair_up
+from rulec.verifier.diff.pairing import pair_up
 from rulec.verifier.diff.policies import diff_steps
+from rulec.verifier.diff.sides import TOP, Position, Side
 from rulec.verifier.step_changes import StepDiff
 
 _MOST_BOXES = 32  # that a region with holes is unfolded into, in the hope that they merge
@@ -226,8 +227,7 @@ class _Comparison:
     def _details(self, region: Region) -> Details:
         search = Search(self.axes)  # the region is known to hold an input
         example = search.find(region) or {}
-        if len(region.holes) > _MOST_HOLES_TO_SHRINK:  # many of a tangled list's may miss it
-            region = search.intersect(region) or region
+        region = search.intersect(region) or region  # in a tangled list, many holes may miss it
         condition = describe_within(region, self.axes, {})
         return Details(
             condition, show_condition(condition, self.names), self.witnesses.pick(example)
@@ -268,7 +268,15 @@ class _Comparison:
         lines = self._lines(0, pieces), self._lines(1, pieces)
         are_counted = self._has_counts(0, old) or self._has_counts(1, new)
         shares = (self._shares(0, old), self._shares(1, new)) if are_counted else (None, None)
+        if cells and old.sample:
+            details, sample = partial(self._whole, cells), partial(self._details, old.sample)
+            return Change(*outcomes, *lines, cells, details, *shares, work_out_sample=sample)
         return Change(*outcomes, *lines, cells, details, *shares)
+
+    def _whole(self, region: Region) -> Details:
+        """A region that has a sample, which gives the witness."""
+        condition = describe_within(region, self.axes, {})
+        return Details(condition, show_condition(condition, self.names), {})
 
     def _outcome(self, side: int, end: Position) -> Outcome:
         if end.refusal:
@@ -320,7 +328,7 @@ def _few_regions(pieces: list[_Piece], search: Search) -> list[tuple[Region, lis
     long = []
     for piece in pieces:
         holes = len(piece.region.holes)
-        if holes > _MOST_HOLES_TO_SHRINK or piece.old.among or piece.new.among:
+        if holes > _MOST_HOLES_TO_SHRINK or piece.old.sample:
             long.append((piece.region, [piece]))
         else:
             (holed if holes else plain).append(piece)

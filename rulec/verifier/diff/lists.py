@@ -7,6 +7,7 @@ Where many pairs of rules make the same change of outcome, that change is told a
 
 from __future__ import annotations
 
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -33,6 +34,7 @@ class Meeting(NamedTuple):
     region: Region
     old: list[int]
     new: list[int]
+    sample: Region | None = None  # of several pairs of rules, what the earliest takes
 
 
 class _List:
@@ -59,12 +61,24 @@ class _List:
             passed = solver.every([passed, -holds])
         self.gives = {outcome: solver.some(each) for outcome, each in ways.items()}
 
-    def taker(self) -> tuple[int, list[int]]:
-        """The rule that takes the solver's input, and literals that say so."""
-        holds, literals = self.solver.holds, self.literals
-        passed, _, run = next(each for each in self.runs if holds(each[1]))
-        taker = next(at for at in run if holds(literals[at]))
-        return taker, [passed, literals[taker], *[-literals[at] for at in range(run[0], taker)]]
+    def taker(self) -> int:
+        """The rule that takes the solver's input."""
+        holds = self.solver.holds
+        run = next(run for _, any_holds, run in self.runs if holds(any_holds))
+        return next(at for at in run if holds(self.literals[at]))
+
+    def takes(self, position: int) -> list[int]:
+        """Literals that together say that this rule takes the input."""
+        passed, _, run = self.runs[bisect(self.runs, position, key=lambda each: each[2][0]) - 1]
+        return [
+            passed,
+            self.literals[position],
+            *[-own for own in self.literals[run[0] : position]],
+        ]
+
+    def earliest(self, outcome: int, given: list[int]) -> int:
+        allows = self.solver.allows
+        return next(at for at in self.giving[outcome] if allows(given + self.takes(at)))
 
     def region(self, positions: Sequence[int], start: int = 0) -> Region:
         """What these rules take, of what gets as far as `start`. Halving keeps it n log n long."""
@@ -92,25 +106,34 @@ def differences(
     if suspects is not None:
         solver.require_any([-TRUE, *map(solver.literal, suspects)])
     before, after = _List(old, solver), _List(new, solver)
+    is_new = solver.fresh()  # assumed while looking for pairs that have not been seen
+
+    def region(firsts: list[int], seconds: list[int]) -> Region:
+        sides = within, before.region(firsts), after.region(seconds)
+        box = meet_boxes(within.box | sides[1].box, sides[2].box)
+        assert box is not None
+        return Region(
+            box, tuple({id(hole): hole for side in sides for hole in side.holes}.values())
+        )
+
     for outcome, gives in before.gives.items():
         pairs: dict[int, list[tuple[int, int]]] = defaultdict(list)
         wholes = set()
-        while solver.allows([gives, -after.gives.get(outcome, -TRUE)]):
-            (first, is_first), (second, is_second) = before.taker(), after.taker()
-            other = new[second].outcome
+        while solver.allows([is_new, gives, -after.gives.get(outcome, -TRUE)]):
+            first, second = before.taker(), after.taker()
+            other, seen = new[second].outcome, before.takes(first) + after.takes(second)
             pairs[other].append((first, second))
             search.spend((first + second) // 2)
             if len(pairs[other]) > MOST_PAIRS and old[first].is_end and new[second].is_end:
                 wholes.add(other)
-                is_first, is_second = [gives], [after.gives[other]]
-            solver.require_any([-literal for literal in is_first + is_second])
+                seen = [gives, after.gives[other]]
+            solver.require_any([-is_new, *[-literal for literal in seen]])
         for other in sorted(pairs):
-            groups = [([first], [second]) for first, second in sorted(pairs[other])]
             if other in wholes:
-                groups = [(before.giving[outcome], after.giving[other])]
-            for firsts, seconds in groups:
-                sides = within, before.region(firsts), after.region(seconds)
-                holes = {id(hole): hole for side in sides for hole in side.holes}
-                box = meet_boxes(within.box | sides[1].box, sides[2].box)
-                assert box is not None
-                yield Meeting(Region(box, tuple(holes.values())), firsts, seconds)
+                firsts, seconds = before.giving[outcome], after.giving[other]
+                first = before.earliest(outcome, [after.gives[other]])
+                sample = region([first], [after.earliest(other, before.takes(first))])
+                yield Meeting(region(firsts, seconds), firsts, seconds, sample)
+            else:
+                for first, second in sorted(pairs[other]):
+                    yield Meeting(region([first], [second]), [first], [second])

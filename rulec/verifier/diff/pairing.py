@@ -25,180 +25,19 @@ Regions keep their holes, so a first-match list is never multiplied out into box
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from itertools import groupby
-from operator import itemgetter
+from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from rulec.geometry.cells import meet
-from rulec.geometry.faults import find_overlaps
 from rulec.geometry.hulls import Hulls
-from rulec.geometry.lowering import Program
-from rulec.geometry.paths import Block, leaf_regions
 from rulec.geometry.regions import EVERYWHERE, Box, Region, covering_boxes, outside, tested_axes
 from rulec.geometry.search import Search
 from rulec.geometry.splitting import choose_split
-from rulec.spec.model import ROOT, Keyword
-from rulec.verifier.changes import NoAnswer
+from rulec.verifier.diff import sides
 from rulec.verifier.diff.lists import Rule, differences
+from rulec.verifier.diff.sides import Arm, Position, Row, Side, region_key, runs_of
 
-_LONG = 12  # a block with more live branches than this is not expanded if it can be helped
 _MOST_SUSPECTS = 200
-_Row = tuple[Hashable, int]  # the key of a condition, and the signature beneath it
-Arm = tuple[int, Region]  # a branch, and what is left to test of its condition
-
-
-class Position(NamedTuple):
-    node: int
-    arms: list[Arm] | None = None  # None until the block is looked at
-    refusal: NoAnswer | None = None  # if set, `node` is only the branch to blame
-    among: tuple[int, ...] = ()  # if set, the end is any of these leaves, which are all alike
-
-
-TOP = Position(ROOT)
-
-
-class _Part(NamedTuple):
-    region: Region | None
-    position: Position
-    left: Box  # holds this part and all the later ones
-
-
-def region_key(region: Region | None) -> Hashable:
-    """Equal for regions that are written alike."""
-    if region is None:
-        return None
-    tests = frozenset(region.box.items())
-    return (tests, frozenset(map(region_key, region.holes))) if region.holes else tests
-
-
-def _runs(rows: Sequence[_Row]) -> Hashable:
-    """Neighbours in a first-match list that lead to the same may come in any order."""
-    return tuple([frozenset(run) for _, run in groupby(rows, itemgetter(1))])
-
-
-class Side:
-    """One of the two specs. Subtrees with equal `signature`s, on either side, behave alike."""
-
-    def __init__(
-        self,
-        program: Program,
-        search: Search,
-        outcomes: Mapping[int, Hashable],
-        known: dict[Hashable, int],
-    ) -> None:
-        self.program, self.search = program, search
-        spec, conditions = program.spec, program.conditions
-        self.blocks = spec.blocks
-        self.signature = signature = {
-            node: known.setdefault(outcome, len(known)) for node, outcome in outcomes.items()
-        }
-        self.size = size = dict.fromkeys(outcomes, 1)
-        self.ordered: set[int] = set()
-        self.is_tangled: dict[int, bool] = {}  # of the long blocks that have been entered
-        self.otherwise: dict[int, int] = {}
-        for parent, block in reversed(self.blocks.items()):
-            size[parent] = sum([size[node] for node in block])
-            if spec.nodes[block[-1]].keyword is Keyword.ELSE:
-                self.otherwise[parent] = block[-1]
-            rows = [(region_key(conditions[node]), signature[node]) for node in block]
-            if spec.nodes[block[0]].keyword is Keyword.IF:
-                self.ordered.add(parent)
-                key: Hashable = _runs(rows) if len(rows) > _LONG else tuple(rows)
-            else:
-                last = rows.pop() if parent in self.otherwise else None
-                key = frozenset(Counter(rows).items()), last
-            signature[parent] = known.setdefault(key, len(known))
-
-    def settle(self, position: Position, box: Box, before: Box) -> Position:
-        """Move down for as long as the box, which was `before` until now, leaves no choice."""
-        node, arms, refusal, _ = position
-        search = self.search
-        while refusal is None and node in self.blocks:
-            if arms is None:
-                arms = self._arms(node, box)
-            elif news := {axis: each for axis, each in box.items() if each != before.get(axis)}:
-                search.spend(len(arms) if len(news) < 3 else sum(len(arm.box) for _, arm in arms))
-                narrow = search.narrow
-                arms = [(at, left) for at, arm in arms if (left := narrow(arm, box, news))]
-            if not arms:
-                node, arms, refusal, _ = self.rest(node)
-                continue
-            if node in self.ordered:
-                for count, (_, arm) in enumerate(arms, 1):
-                    if arm == EVERYWHERE:
-                        arms = arms[:count]
-                        break
-            if len(arms) > 1 or arms[0][1] != EVERYWHERE:
-                break
-            node, arms = arms[0][0], None
-        return Position(node, arms, refusal)
-
-    def rest(self, node: int) -> Position:
-        """Where an input goes that meets no condition of a block."""
-        if node in self.otherwise:
-            return Position(self.otherwise[node])
-        return Position(self.blocks[node][0], None, NoAnswer.GAP)
-
-    def _arms(self, node: int, box: Box) -> list[Arm]:
-        search, branches = self.search, self.blocks[node]
-        if len(branches) <= _LONG:
-            conditions, restrict = self.program.conditions, search.restrict
-            tested = branches[:-1] if node in self.otherwise else branches
-            return [(at, arm) for at in tested if (arm := restrict(conditions[at], box))]
-        block = Block(self.program, search, node, Region(box))
-        if not block.ordered:
-            return [(branches[at], arm) for at, arm in block.live.items()]
-        if node not in self.is_tangled:
-            self.is_tangled[node] = block.is_tangled
-        if self.is_tangled[node]:
-            return [(branches[at], arm) for at, arm in block.live.items()]
-        # In `x <= 1`, `x <= 2`, ... no cut parts the branches until each is made a band.
-        arms = []
-        for at, left, _ in block.sweep():
-            own = block.live[at]
-            band = Region({axis: left[axis] for axis in own.box if axis in left})
-            if arm := search.intersect(own, band):
-                arms.append((branches[at], arm))
-        return arms
-
-    def expand(self, position: Position, region: Region) -> Iterator[_Part]:
-        """Disjoint parts of the region, some of them empty, and where each goes."""
-        search, arms = self.search, position.arms or []
-        if position.node in self.ordered:
-            left: Region | None = region
-            for node, arm in arms:
-                if left is None:
-                    return
-                yield _Part(search.intersect(left, arm), Position(node), left.box)
-                left = search.intersect(left, Region({}, (arm,)))
-            yield _Part(left, self.rest(position.node), left.box if left else region.box)
-            return
-        conditions = [arm for _, arm in arms]
-        if next(find_overlaps(conditions, region, search), None):
-            parts = list(self._contested(position.node, region))
-        else:
-            parts = [(search.intersect(region, arm), Position(node)) for node, arm in arms]
-            parts.append((search.intersect(region, outside(conditions)), self.rest(position.node)))
-        yield from (_Part(part, there, region.box) for part, there in parts)
-
-    def _contested(self, parent: int, region: Region) -> Iterator[tuple[Region | None, Position]]:
-        """`expand` where branches overlap. An input is answered if just one leaf takes it."""
-        search = self.search
-        leaves = dict(leaf_regions(self.program, search, region))
-        taken = list(leaves.values())
-        earlier: list[list[Region]] = [[] for _ in taken]
-        later: list[list[Region]] = [[] for _ in taken]
-        for first, second, _, _ in find_overlaps(taken, EVERYWHERE, search):
-            later[first].append(taken[second])
-            earlier[second].append(taken[first])
-        for at, (node, own) in enumerate(leaves.items()):
-            first_here, alone = search.intersect(own, outside(earlier[at])), outside(later[at])
-            yield search.intersect(first_here, alone), Position(node)
-            clash = Position(node, None, NoAnswer.OVERLAP)
-            yield search.intersect(first_here, outside([alone])), clash
-        gap = Position(self.blocks[parent][0], None, NoAnswer.GAP)
-        yield search.intersect(region, outside(taken)), gap
 
 
 class _Step(NamedTuple):
@@ -253,11 +92,11 @@ def _divide(
 ) -> Iterator[_Step]:
     search, box = old.search, region.box
     widths = len(first.arms or ()), len(second.arms or ())
-    short = [0 < width <= _LONG for width in widths]
+    short = [0 < width <= sides.LONG for width in widths]
     if not any(short) and _are_tangled_lists((old, first), (new, second)):
         yield from _solved(old, first, new, second, region)
         return
-    if min(widths) > _LONG and cancelled != (first.node, second.node):
+    if min(widths) > sides.LONG and cancelled != (first.node, second.node):
         cancelled = first.node, second.node
         if (suspects := _suspects(old, first, new, second)) is not None:
             for at, suspect in enumerate(suspects):
@@ -285,12 +124,12 @@ def _divide(
         (old, first, new, second) if old_first else (new, second, old, first)
     )
     arms, hulls = waiting.arms or [], None
-    if len(arms) > 2 * _LONG and min(widths) > 2 and own.node not in side.ordered:
+    if len(arms) > 2 * sides.LONG and min(widths) > 2 and own.node not in side.ordered:
         hulls = Hulls([arm for _, arm in arms], search)
     for part, there, left in side.expand(own, region):
         if hulls and part:
             waiting = waiting._replace(arms=[arms[at] for at in hulls.touching(part.box, search)])
-        elif left is not box and waiting.arms and len(waiting.arms) > _LONG:
+        elif left is not box and waiting.arms and len(waiting.arms) > sides.LONG:
             # Narrowing a long block once for all the later parts keeps a chain from being cubic.
             waiting, box = other.settle(waiting, left, box), left
         yield _Step(part, box, there, waiting) if old_first else _Step(part, box, waiting, there)
@@ -324,16 +163,17 @@ def _solved(
             ]
         )
     suspects = _suspects(old, first, new, second) if first.arms and second.arms else None
-    for part, *takers in differences(lists[0], lists[1], region, suspects, search):
-        olds, news = ([each[at] for at in ats] for each, ats in zip(ends, takers, strict=True))
-        is_found = lists[0][takers[0][0]].is_end and lists[1][takers[1][0]].is_end
-        is_short = len(olds) == len(news) == 1 and len(part.holes) <= _MOST_SUSPECTS
+    for part, olds, news, sample in differences(lists[0], lists[1], region, suspects, search):
+        is_found = lists[0][olds[0]].is_end and lists[1][news[0]].is_end
+        is_short = not sample and len(part.holes) <= _MOST_SUSPECTS
         settled = search.intersect(part) if is_short or not is_found else part
-        yield _Step(settled, region.box, _any_of(olds), _any_of(news), None, is_found)
-
-
-def _any_of(ends: list[Position]) -> Position:
-    return ends[0]._replace(among=tuple(end.node for end in ends)) if ends[1:] else ends[0]
+        there = [
+            own[ats[0]]._replace(among=tuple(own[at].node for at in ats), sample=sample)
+            if sample
+            else own[ats[0]]
+            for own, ats in zip(ends, (olds, news), strict=True)
+        ]
+        yield _Step(settled, region.box, there[0], there[1], None, is_found)
 
 
 def _is_lookup(old: Side, first: Position, new: Side, second: Position) -> bool:
@@ -349,14 +189,14 @@ def _halves(search: Search, box: Box, arms: list[Arm]) -> list[Box]:
     search.spend(sum(map(len, outlines)))
     if (split := choose_split(box, outlines, search.full)) is None:
         return []
-    axis, sides = split[0], search.sides(box, *split)
+    axis, halves = split[0], search.sides(box, *split)
     tests = Counter(outline.get(axis) for outline in outlines)
-    sizes = [sum(n for own, n in tests.items() if not own or meet(own, cells)) for cells in sides]
+    sizes = [sum(n for own, n in tests.items() if not own or meet(own, cells)) for cells in halves]
     is_good = max(sizes) <= 0.95 * len(outlines) and sum(sizes) <= 1.4 * len(outlines)
-    return [{axis: cells} for cells in sides] if is_good else []
+    return [{axis: cells} for cells in halves] if is_good else []
 
 
-def _rows(side: Side, position: Position) -> list[_Row]:
+def _rows(side: Side, position: Position) -> list[Row]:
     side.search.spend(2 * len(position.arms or ()))
     return [(region_key(arm), side.signature[node]) for node, arm in position.arms or ()]
 
@@ -384,7 +224,7 @@ def _suspects(old: Side, first: Position, new: Side, second: Position) -> list[R
     if ordered:  # rows that changed places are suspects too
         before, after = ([row for row in each if row in common] for each in rows)
         start, stop = _equal_run(before, after), len(before) - _equal_run(before[::-1], after[::-1])
-        if _runs(before) != _runs(after):
+        if runs_of(before) != runs_of(after):
             common.difference_update(before[start:stop])
     suspects = {
         region_key(arm): arm

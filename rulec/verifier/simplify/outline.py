@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeVar
 
 from rulec.geometry.regions import EVERYWHERE, Region
 from rulec.spec.conditions import Condition
-from rulec.verifier.diff.pairing import region_key
+from rulec.verifier.diff.sides import region_key
 
 Item = TypeVar("Item")
 GAP = -2  # the signature of a tip that stands for a block in which no branch takes anything

@@ -7,7 +7,7 @@ import pytest
 
 import rulec
 from rulec.verifier.changes import NoAnswer
-from rulec.verifier.diff import pairing
+from rulec.verifier.diff import sides
 from tests import oracle
 from tests.random_specs import TYPES, random_condition, random_inputs, random_text
 from tests.verifier.brute_force import REFUSED, answer, in_change, raw_rows
@@ -54,7 +54,7 @@ def edited(text, rng, inputs):
 
 @pytest.fixture(params=[12, 1], ids=["short blocks", "every block long"])
 def long_from(request, monkeypatch):
-    monkeypatch.setattr(pairing, "_LONG", request.param)
+    monkeypatch.setattr(sides, "LONG", request.param)
 
 
 @pytest.mark.parametrize("seed", range(40))
