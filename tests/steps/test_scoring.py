@@ -2,6 +2,8 @@
 
 from fractions import Fraction
 
+import json
+import numpy as np
 import pytest
 
 import rulec
@@ -58,3 +60,79 @@ def test_random_policies(seed):
         else:
             assert (done.fault, done.values) == (None, expected)
     assert_scores_as_fractions(spec, rows)
+
+
+HARD = """
+input x: real
+input y: real or missing
+input n: integer
+input s: float32
+input money: decimal(2) rounded in [-1000, 1000]
+let ratio = x / 1.1
+let cancelled = x + y - 0.3
+let third = n / 3 * 3
+let big = n * n * n
+let grown = (1 + money / 120_000) ^ min(max(n, -3), 40)
+let single = s * 10
+let cents: decimal(2) rounded = 1.15 * money / 3
+let floor: decimal(1) rounded down = x * 3
+let ceiling: integer rounded up = s * 10 - third
+output band =
+    if ratio >= 3 and cancelled = 0         -> tie
+    elif n != 0 and money / n > 0.1         -> much
+    elif third = 7 or single <= 1           -> some
+    elif logistic(money) >= 0.5             -> half
+    elif cents >= floor or grown * 2 > 2.01 -> more
+    else                                    -> rest
+"""
+
+
+def test_ties_cancellation_and_long_numbers():
+    rng = np.random.default_rng(0)
+    choices = {
+        "x": [3.3, 0.1, 0.2, 1 / 3, 1e-9, 3.3000000000000003, 1e15, -0.7, 0.0],
+        "y": [0.2, 0.1, -3.0, None, 1e15, 0.30000000000000004],
+        "n": [0, 7, 1, -2, 10, 3_000_001, 2**20 + 1],
+        "s": [0.1, 0.7, 16_777_217.0, 1e-3, -2.5, 1 / 3],
+        "money": [0.0, 1.0, 0.7, 0.005, -0.015, 299.999, 1000.005, 0.3, 2.675],
+    }
+    rows = [{name: it[rng.integers(len(it))] for name, it in choices.items()} for _ in range(1500)]
+    assert_scores_as_fractions(rulec.parse(HARD), rows)
+
+
+def test_a_tie_needs_no_fractions(monkeypatch):
+    spec = rulec.parse(
+        "input a: integer\ninput b: decimal(2)\ninput x: real\n"
+        "output cap: decimal(2) rounded down = 1.15 * b\n"
+        "output high = a != 0 and 100 * b / a >= 100 or x + 0.2 <= 0.3\n"
+    )
+    monkeypatch.setattr("rulec.scoring.steps.scorer.run", None)
+    found = rulec.predict(spec, {"a": [7, 0, 21], "b": [7.0, 300.0, 20.0], "x": [1.0, 0.1, 0.11]})
+    assert found["cap"].tolist() == [8.05, 345, 23]
+    assert found["high"].tolist() == [True, True, False]
+
+
+def test_large_trees_and_few_rows_are_walked_to_the_same_leaves():
+    rng = np.random.default_rng(1)
+    terms = []
+    for size in 3, 40, 700:
+        cuts = np.sort(rng.choice(5000, size, replace=False))
+        terms += [
+            f"    {'elif' if at else 'if'} x < {cut} and k != {'abc'[at % 3]} -> {rng.normal():.17f}"
+            for at, cut in enumerate(cuts)
+        ]
+    head = "input x: integer or missing\ninput k: category or missing\noutput total = sum of\n"
+    spec = rulec.parse(head + "\n".join(terms))
+    rows = [{"x": int(rng.integers(5100)), "k": "abcd"[rng.integers(4)]} for _ in range(40)]
+    rows += [{"x": None, "k": "a"}, {"x": 3, "k": None}]
+    assert_scores_as_fractions(spec, rows)
+    assert_scores_as_fractions(spec, rows[-5:])
+
+
+def test_the_outside_policies(cases):
+    for name, expected in json.loads((cases / "steps" / "expected.json").read_text()).items():
+        rows = expected["rows"]
+        columns = {key: [row["inputs"][key] for row in rows] for key in rows[0]["inputs"]}
+        for output, found in rulec.predict(rulec.load(cases / "steps" / name), columns).items():
+            values = [None if each != each else each for each in found.tolist()]
+            assert values == [row["outputs"][output] for row in rows]

@@ -64,7 +64,8 @@ def settle_ties(below: Array, a: Array, count: int, edges: Array, doubted: Array
         passed: Any = np.int64(below[row])
         lower, upper = max(passed - 1, 0), min(passed, size - 1)
         edge = lower if abs(value - cuts[lower]) < abs(value - cuts[upper]) else upper
-        if abs(value - (cut := cuts[edge])) <= error < HUGE:
+        cut = cuts[edge]
+        if abs(value - cut) <= error and error < HUGE:
             tied = error == 0 or is_tie(value - cut, error, a[2, row] * denominators[edge])
             doubted[row] |= not tied
             edge = max(edge - 1, 0)  # a cut may be two edges: `< 5` and `<= 5`
