@@ -2,16 +2,30 @@
 
 from __future__ import annotations
 
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
+
+import numpy as np
 
 from rulec.data.options import ReadKeywords, read_options
+from rulec.scoring.rows.refusals import refuse_partial
 from rulec.scoring.scorer import Scorer, scorer_of, warn_if_stale
-from rulec.spec.model import Decision, Spec, decision_of
+from rulec.spec.model import Decision, Spec, decision_of, once
+from rulec.spec.steps import Policy
 from rulec.support.fork_lock import holding_off_forks
+
+if TYPE_CHECKING:
+    from rulec.scoring.steps.scorer import StepScorer
 
 
 def is_spark(data: object) -> bool:
     return type(data).__module__.startswith("pyspark.sql")
+
+
+@once
+def _step_scorer(policy: Policy) -> StepScorer:
+    from rulec.scoring.steps.scorer import step_scorer_of
+
+    return step_scorer_of(policy)
 
 
 def _scorer(spec: Decision) -> Scorer:
@@ -21,13 +35,25 @@ def _scorer(spec: Decision) -> Scorer:
 
 
 @holding_off_forks
-def predict(spec: Spec, data: Any, *, partial: bool = False, **read: Unpack[ReadKeywords]) -> Any:
+def predict(
+    spec: Spec,
+    data: Any,
+    *,
+    partial: bool = False,
+    steps: bool = False,
+    **read: Unpack[ReadKeywords],
+) -> Any:
     """Each row's outcome as an array; for several outputs, a dict of arrays.
 
     `data` is a path, a data frame, a dict of columns, or a 2-D array of the inputs in order. A row
     without an answer raises NoAnswerError. With `partial`, a row with a blank is answered if every
-    value in its place gives the same outcome.
+    value in its place gives the same outcome. With `steps`, the dict has the `let`s as well.
     """
+    if isinstance(spec, Policy) and not is_spark(data):
+        refuse_partial(partial)
+        names = tuple(spec.step_of if steps else [each.name for each in spec.outputs])
+        arrays = _step_scorer(spec).arrays(data, names, read_options(read))
+        return arrays if steps or len(names) > 1 else arrays[names[0]]
     spec = decision_of(spec)
     scorer = _scorer(spec)
     if is_spark(data):
@@ -35,13 +61,13 @@ def predict(spec: Spec, data: Any, *, partial: bool = False, **read: Unpack[Read
 
         return spark.predict(spec, data, partial=partial, **read)
     values, options = scorer.outcomes.values, read_options(read)
-    if len(values) == 1 and not partial:
+    if len(values) == 1 and not (partial or steps):
         return scorer.look_up(values[spec.outputs[0].name], data, options, report=True)
     placement = scorer.place(scorer.read(data, options), partial)
     leaves = placement.require()
-    scorer.fallen(placement).report(len(leaves))
+    placement.fallen().report(len(leaves))
     found = {name: by_leaf.take(leaves) for name, by_leaf in values.items()}
-    return found if len(found) > 1 else found.popitem()[1]
+    return found if steps or len(found) > 1 else found.popitem()[1]
 
 
 @holding_off_forks
@@ -49,6 +75,12 @@ def predict_proba(
     spec: Spec, data: Any, *, output: str | None = None, **read: Unpack[ReadKeywords]
 ) -> Any:
     """Each row's class shares: rows by classes, in the output's declared order, else sorted."""
+    if isinstance(spec, Policy) and not is_spark(data):
+        from rulec.scoring.steps.shares import shares_of
+
+        policy, _, names = shares_of(spec, output)
+        arrays = _step_scorer(policy).arrays(data, names, read_options(read))
+        return np.array([*arrays.values()], np.float64).T
     spec = decision_of(spec)
     scorer = _scorer(spec)
     if is_spark(data):

@@ -29,8 +29,9 @@ def command(
         bool,
         typer.Option("--partial", help="Answer a row with a blank if no value there would matter."),
     ] = False,
+    steps: Annotated[bool, typer.Option("--steps", help="Add the value of each `let`.")] = False,
 ) -> None:
-    """Score rows: write each one unchanged, then its outcome and its leaf.
+    """Score rows: write each one unchanged, then its outputs and, for one tree, its leaf.
 
     If any row has no answer, nothing is written and the exit status is 1.
 
@@ -39,5 +40,12 @@ def command(
     from rulec.scoring.files import predict_file
 
     predict_file(
-        rulec.load(spec), data, out, proba=proba, keep_going=keep_going, partial=partial, **read
+        rulec.load(spec),
+        data,
+        out,
+        proba=proba,
+        keep_going=keep_going,
+        partial=partial,
+        steps=steps,
+        **read,
     )

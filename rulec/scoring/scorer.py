@@ -19,8 +19,9 @@ from rulec.scoring.outcomes import Outcomes
 from rulec.scoring.rows.doubts import NO_DISPUTES, Disputes, disputes
 from rulec.scoring.rows.fallen import Fallen, count_fallen, passed_over
 from rulec.scoring.rows.inputs import Inputs
-from rulec.scoring.rows.refusals import DISPUTED, EXAMPLES, UNSETTLED, no_answer
+from rulec.scoring.rows.refusals import DISPUTED, UNSETTLED
 from rulec.scoring.rows.routing import settle
+from rulec.scoring.rows.verdicts import Verdicts
 from rulec.spec.model import Decision, once
 from rulec.spec.printer import is_stale
 from rulec.support.fork_lock import holding_off_forks
@@ -32,12 +33,10 @@ _WORTH_COMPILING = 200_000  # rows, in a job that scores just one table
 
 
 @dataclass
-class Placement:
+class Placement(Verdicts):
     """Where the rows of one table went."""
 
-    inputs: Inputs
     leaves: Array  # each row's position in `spec.leaves`; negative if it has no answer
-    refused: Array  # the rows that have none
     several: Mask | None = None  # under `partial`, rows that may be in other leaves just as well
     disputes: Disputes = NO_DISPUTES  # the refused rows whose outcome hangs on a doubtful cell
 
@@ -55,17 +54,21 @@ class Placement:
             for row, at in zip(rows, disputed.searchsorted(rows), strict=True)
         ]
 
-    def examples(self) -> list[str]:
-        rows, table = self.refused[:EXAMPLES], self.inputs.table
-        source = f"{table.source}, " if table.source else ""
-        reasons = zip(rows, self.reasons(rows), strict=True)
-        return [f"{source}{table.place(row)}: {reason}" for row, reason in reasons]
+    def fallen(self) -> Fallen:
+        spec = self.inputs.program.spec
+        if (passed := _passed(spec)) is None:
+            return Fallen()
+        return count_fallen(spec, passed, self.inputs.columns.values(), self.leaves)
 
     def require(self) -> Array:
         """The leaves, provided that every row has one."""
-        if len(self.refused):
-            raise no_answer(len(self.refused), len(self.leaves), self.examples())
+        self.require_answers()
         return self.leaves
+
+
+@once
+def _passed(spec: Decision) -> Array | None:
+    return passed_over(lower(spec)) if spec.catch_all else None
 
 
 class Scorer:
@@ -86,17 +89,6 @@ class Scorer:
         from rulec.scoring.compiled.walker import Walker
 
         return Walker(self.program, self.positions)
-
-    @cached_property
-    def _passed(self) -> Array | None:
-        return passed_over(self.program) if self.program.spec.catch_all else None
-
-    def fallen(self, placement: Placement) -> Fallen:
-        """The rows that went to `else` for a blank or a new label."""
-        if self._passed is None:
-            return Fallen()
-        columns = placement.inputs.columns.values()
-        return count_fallen(self.program.spec, self._passed, columns, placement.leaves)
 
     def read(
         self, data: Any, options: ReadOptions = DEFAULT_OPTIONS, also: Iterable[str] = ()
@@ -122,11 +114,11 @@ class Scorer:
             return self.outcomes.kinds(shares).take(np.maximum(found, -1))
 
         if several is None:  # the kernel had no doubts
-            return Placement(inputs, leaves, leaves[:0])
+            return Placement(inputs, leaves[:0], leaves)
         disputed = disputes(inputs.columns, outcomes)
         leaves[disputed.rows] = DISPUTED
         refused = np.flatnonzero(leaves < 0)
-        return Placement(inputs, leaves, refused, several if partial else None, disputed)
+        return Placement(inputs, refused, leaves, several if partial else None, disputed)
 
     def _leaves(
         self, inputs: Inputs, count: int, compiled: bool, partial: bool
@@ -173,7 +165,7 @@ class Scorer:
             words = by_leaf.reshape(len(by_leaf), -1).view(np.int64)
             self._packed[id(by_leaf)] = by_leaf, np.pad(words, ((0, 1), (0, 0)))
         answers = self._packed[id(by_leaf)][1]
-        passed = self._passed if report else None
+        passed = _passed(self.program.spec) if report else None
         bare = type(data) is np.ndarray and options is DEFAULT_OPTIONS
         if bare and self._walker.takes_whole(data):
             out = np.empty((len(data), answers.shape[1]), np.int64)
@@ -186,7 +178,7 @@ class Scorer:
             placement = self.place(self.read(data, options), shares=by_leaf.ndim > 1)
             leaves = placement.require()
             if report:
-                self.fallen(placement).report(len(leaves))
+                placement.fallen().report(len(leaves))
             return by_leaf.take(leaves, axis=0)
         fallen.report(len(out))
         return (out[:, 0] if by_leaf.ndim == 1 else out).view(by_leaf.dtype)

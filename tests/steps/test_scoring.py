@@ -1,8 +1,8 @@
 """The exact run and the machine, against plain Fractions."""
 
+import json
 from fractions import Fraction
 
-import json
 import numpy as np
 import pytest
 
@@ -118,7 +118,7 @@ def test_large_trees_and_few_rows_are_walked_to_the_same_leaves():
     for size in 3, 40, 700:
         cuts = np.sort(rng.choice(5000, size, replace=False))
         terms += [
-            f"    {'elif' if at else 'if'} x < {cut} and k != {'abc'[at % 3]} -> {rng.normal():.17f}"
+            f"    {'elif' if at else 'if'} x < {cut} and k != {'abc'[at % 3]} -> {rng.normal()!r}"
             for at, cut in enumerate(cuts)
         ]
     head = "input x: integer or missing\ninput k: category or missing\noutput total = sum of\n"

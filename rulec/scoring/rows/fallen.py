@@ -24,17 +24,17 @@ from rulec.support.prose import counted, listed
 class Fallen(NamedTuple):
     rows: int = 0
     inputs: frozenset[str] = frozenset()
+    is_sure: bool = True  # if not, these rows hold such a value, but may have met no test of it
 
     def plus(self, other: Fallen) -> Fallen:
-        return Fallen(self.rows + other.rows, self.inputs | other.inputs)
+        return Fallen(self.rows + other.rows, self.inputs | other.inputs, other.is_sure)
 
     def report(self, total: int) -> None:
         if self.rows:
             names = listed(sorted(map(show_name, self.inputs)), last="or")
-            logging.getLogger("rulec").warning(
-                f"{self.rows:,} of {counted(total, 'row')} went to `else` "
-                f"for a blank or a new label in {names}"
-            )
+            what = f"a blank or a new label in {names}"
+            what = f"went to `else` for {what}" if self.is_sure else f"had {what}, left to `else`"
+            logging.getLogger("rulec").warning(f"{self.rows:,} of {counted(total, 'row')} {what}")
 
 
 def written_blanks(spec: Spec) -> set[str]:

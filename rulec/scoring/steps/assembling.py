@@ -310,7 +310,11 @@ def _added(leaf: Leaf) -> Decimal:
 
 
 def _member(leaf: Leaf, stage: Stage) -> Scalar:
-    return None if leaf is NOTHING else rounded(exact(leaf.values[0]), stage.step.variables[0].type)
+    return (
+        None
+        if leaf is NOTHING
+        else rounded(exact(leaf.values[0]), stage.step.variables[0].type, is_data=False)
+    )
 
 
 def _is_sure(leaf: Leaf, stage: Stage) -> bool:

@@ -19,8 +19,7 @@ import math
 import numpy as np
 
 from rulec.data.convert.cells import Array
-from rulec.geometry.scales import MOST_NOISE
-from rulec.scoring.rows.grids import SINGLE_NOISE
+from rulec.geometry.scales import MOST_NOISE, NOISE, RELATIVE_NOISE
 from rulec.support.compiling import kernel
 
 ULP = 2.0**-52
@@ -164,7 +163,7 @@ def fit(
     to: Array, a: Array, count: int, scale: float, how: int, is_data: bool, doubted: Array
 ) -> None:
     """Put values on a grid of `scale` ticks in 1. Data next to a tick may be noise, so doubt it."""
-    half = 0.5 * (how == NEAREST)
+    half, is_noisy = 0.5 * (how == NEAREST), is_data and how > NEAREST
     for row in range(count):
         value = a[0, row]
         sign = -1.0 if how == UP or (how == NEAREST and value < 0) else 1.0
@@ -174,7 +173,7 @@ def fit(
         tied = is_tie(ticks - near, error, a[2, row] * (1 + 2 * half))
         if how == ON_GRID:
             tied = error < 0.25
-        noise = is_data * min((abs(ticks) + 1) * SINGLE_NOISE, MOST_NOISE)
+        noise = 2 * is_noisy * min(abs(ticks) * RELATIVE_NOISE + NOISE, MOST_NOISE)
         sure = tied | ((how >= NEAREST) & (abs(ticks - near) > error + noise))
         fitted = sign * (near if tied else np.floor(ticks)) / scale + 0.0  # no negative zero
         to[0, row] = fitted if sure else value

@@ -43,6 +43,13 @@ class Result(NamedTuple):
             return values
         return self.integers() if self.fits_int64 else values
 
+    def keys(self) -> list[object]:
+        """For each row, something that equals another row's just if their values are the same."""
+        values = self.values.tolist()
+        if self.distinct is not None:
+            return [self.distinct[code] for code in values]
+        return [self.long.get(row, it if it == it else None) for row, it in enumerate(values)]
+
     @property
     def fits_int64(self) -> bool:
         return not self.long or all(-(2**63) <= each < 2**63 for each in self.long.values())

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
@@ -16,43 +16,51 @@ from rulec.data.table import Table, read_table
 from rulec.geometry.scales import scale_of
 from rulec.geometry.steps.exact import Run, run
 from rulec.geometry.steps.plan import plan_of
+from rulec.scoring.rows.doubts import NO_DISPUTES, Disputes, disputes
+from rulec.scoring.rows.fallen import Fallen, strange, written_blanks
 from rulec.scoring.rows.grids import steps_in_one
 from rulec.scoring.rows.inputs import Inputs, value_of
-from rulec.scoring.rows.refusals import EXAMPLES, no_answer
+from rulec.scoring.rows.verdicts import Verdicts
 from rulec.scoring.steps.reasons import reason
 from rulec.scoring.steps.results import Result, result_of
 from rulec.scoring.steps.running import Runner
 from rulec.spec.model import Spec, once
+from rulec.spec.steps import Policy
 from rulec.spec.types import Value
+from rulec.support.fork_lock import holding_off_forks
 
 
 @dataclass
-class Scored:
+class Scored(Verdicts):
     """The named steps of one table's rows. Those of a row with no answer mean nothing."""
 
-    inputs: Inputs
     results: dict[str, Result]
-    refused: Array
-    _runs: dict[int, Run] = field(default_factory=dict)  # of refused rows that are in their types
+    policy: Policy
+    faulty: dict[int, Run]  # the refused rows that lie in their types
+    disputes: Disputes = NO_DISPUTES
 
     def reasons(self, rows: Array) -> list[str]:
-        said = [reason(self._runs[row]) if row in self._runs else "" for row in rows.tolist()]
+        said = [reason(self.faulty[row]) if row in self.faulty else "" for row in rows.tolist()]
         for number, cells in self.inputs.cells(rows).items():
             for at in np.flatnonzero(cells < 0).tolist():
                 fault = self.inputs.fault(number, rows[at], cells[at])
                 said[at] += f"; {fault}" if said[at] else fault
+        disputed, axes, readings = self.disputes
+        for at, which in zip(*np.intersect1d(rows, disputed, return_indices=True)[1:], strict=True):
+            said[at] = self.inputs.doubt(axes[which], rows[at], readings[which])
         return said
 
-    def examples(self) -> list[str]:
-        rows, table = self.refused[:EXAMPLES], self.inputs.table
-        source = f"{table.source}, " if table.source else ""
-        reasons = zip(rows, self.reasons(rows), strict=True)
-        return [f"{source}{table.place(row)}: {reason}" for row, reason in reasons]
+    def fallen(self) -> Fallen:
+        if not self.policy.catch_all:
+            return Fallen()
+        written, columns = written_blanks(self.policy), self.inputs.columns.values()
+        found = {each.name: strange(each, each.name in written) for each in columns}
+        rows = np.count_nonzero(np.logical_or.reduce([*found.values()]))
+        return Fallen(int(rows), frozenset(name for name in found if found[name].any()), False)
 
     def require(self) -> dict[str, Result]:
         """The results, provided that every row has an answer."""
-        if len(self.refused):
-            raise no_answer(len(self.refused), len(self.inputs.table), self.examples())
+        self.require_answers()
         return self.results
 
 
@@ -92,33 +100,57 @@ class StepScorer:
             if not doubts:
                 results = {name: result_of(runner, name, out, {}) for name in names}
         if results is None:
-            results = self.score(self.read(data, options), names).require()
+            scored = self.score(self.read(data, options), names)
+            results = scored.require()
+            scored.fallen().report(len(scored.inputs.table))
         return {name: result.array() for name, result in results.items()}
 
     def _is_matrix(self, data: Any) -> bool:
         is_array = self._takes_floats and type(data) is np.ndarray and data.dtype.char in "fd"
-        return is_array and data.shape[1:] == (len(self._columns),)
+        if not (is_array and data.shape[1:] == (len(self._columns),)):
+            return False
+        return not (self.plan.policy.catch_all and np.isnan(data).any())  # those are counted
 
+    @holding_off_forks
     def score(self, table: Table, names: Sequence[str]) -> Scored:
         """`names` are those of steps, or of inputs that are needed."""
-        plan, runner = self.plan, self._runner(tuple(names))
-        inputs = Inputs(plan.stages[0].trees[0], table, plan.needed)
-        out, doubted, doubts = runner.run_columns([*inputs.columns.values()], len(table))
-        rows = np.flatnonzero(doubted[: doubts and None])
+        runner = self._runner(tuple(names))
+        inputs = Inputs(self.plan.stages[0].trees[0], table, self.plan.needed)
+        scored = self._score(runner, inputs, len(table))
+        kinds: dict[object, int] = {}
+
+        def outcomes(columns: dict[int, Column]) -> Array:
+            count = len(next(iter(columns.values())))
+            read = self._score(runner, inputs.read_as(columns), count)
+            rows = zip(*(each.keys() for each in read.results.values()), strict=True)
+            found = np.array([kinds.setdefault(each, len(kinds)) for each in rows])
+            found[read.refused] = -1
+            return found
+
+        scored.disputes = disputes(inputs.columns, outcomes)
+        if len(scored.disputes.rows):
+            scored.refused = np.union1d(scored.refused, scored.disputes.rows)
+        return scored
+
+    def _score(self, runner: Runner, inputs: Inputs, count: int) -> Scored:
+        columns = [*inputs.columns.values()]
+        out, doubted, doubts = runner.run_columns(columns, count)
+        rows = np.flatnonzero(doubted if doubts else doubted[:0])
         refused = np.zeros(len(rows), np.bool_)
         for cells in inputs.cells(rows).values() if doubts else ():
             refused |= cells < 0
         answered, faulty = {}, {}
         for at in np.flatnonzero(~refused).tolist():
             row = int(rows[at])
-            done = run(plan, {it.name: _held(it, row) for it in inputs.columns.values()})
+            done = run(self.plan, {column.name: _held(column, row) for column in columns})
             if done.fault:
-                refused[at], faulty[row] = True, done
+                refused[at] = True
+                faulty[row] = Run(self.plan, done.values, fault=done.fault)
             else:
-                answered[row] = done.values
+                answered[row] = {name: done.values[name] for name in runner.rows}
         out[:, rows] = 0
-        results = {name: result_of(runner, name, out, answered) for name in names}
-        return Scored(inputs, results, rows[refused], faulty)
+        results = {name: result_of(runner, name, out, answered) for name in runner.rows}
+        return Scored(inputs, rows[refused], results, self.plan.policy, faulty)
 
 
 def _held(column: Column, row: int) -> Value | Fraction | None:
@@ -133,4 +165,4 @@ def _held(column: Column, row: int) -> Value | Fraction | None:
     return snapped
 
 
-step_scorer_of = once(StepScorer)
+step_scorer_of = holding_off_forks(once(StepScorer))
