@@ -28,7 +28,7 @@ from rulec.geometry.regions import Box, Region
 TRUE = 1
 BACKEND = "minisat22"
 _BATCH = 32
-_STEPS_A_CONFLICT = 60
+_STEPS_A_CONFLICT = 10
 _STEPS_A_QUESTION = 40
 # Python sees Ctrl-C only between calls, so a long question is asked in slices.
 _CONFLICTS_A_SLICE, _PROPAGATIONS_A_SLICE = 10_000, 2_000_000

@@ -93,11 +93,11 @@ def test_the_solver_counts_the_same_work_on_every_machine():
     program = lower(rulec.parse(pigeons(6)))
     search = program.search()
     assert not search.solver(outside(program.conditions)).allows()
-    assert search.steps == 66_561
+    assert search.steps == 16_061
 
 
 def test_the_work_limit_stops_the_solver():
-    assert rulec.check(rulec.parse(pigeons(12)), max_steps=1_000_000).undecided
+    assert rulec.check(rulec.parse(pigeons(12)), max_steps=300_000).undecided
 
 
 def test_ctrl_c_stops_the_solver_which_a_plain_tree_never_loads():

@@ -126,6 +126,14 @@ def _notes(old: Spec, new: Spec, tolerance: float) -> Iterator[str]:
     ]
     if singles:
         yield f"{listed(singles)}: float32 in one spec only, so compared up to its limit of 3.4e38"
+    reading = {each.name: (set(each.type.labels), each.type.exact) for each in old.inputs}
+    for each in new.inputs:
+        is_open = each.type.kind is kinds.get(each.name) is Kind.CATEGORY
+        if is_open and reading[each.name] != (set(each.type.labels), each.type.exact):
+            yield (
+                f"{show_name(each.name)} is declared differently, so a cell such as `NA`, or a "
+                "near miss of a label, may be read as another value"
+            )
     if tolerance:
         yield f"numbers that moved by {tolerance} or less count as the same"
 

@@ -53,7 +53,8 @@ def test_pieces_with_one_pair_of_outcomes_are_merged():
         ("real", "real or missing", ("x is missing", NoAnswer.TYPE, 2)),
         ("integer in [0, 9]", "integer in [0, 7]", ("x >= 8", 2, NoAnswer.TYPE)),
         ("real", "integer rounded", ("4 < x < 4.5", 2, 1)),
-        ("integer rounded down", "integer rounded up", ("4 < x < 5", 1, 2)),
+        # Float noise beside a whole number is not rounded away from it.
+        ("integer rounded down", "integer rounded up", ("4.0000000005 < x < 4.9999999995", 1, 2)),
         ("real\nassume x >= 0", "real", ("x < 0", NoAnswer.ASSUME, 1)),
     ],
 )
