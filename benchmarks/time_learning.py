@@ -173,7 +173,7 @@ def cross_validation(rows: int, folder: Path) -> Iterator[Row]:
         yield Row(f"`rulec learn`: {work}", seconds, note=f"peak {peak:.0f} MiB")
 
 
-def interfaces(rows: int, folder: Path) -> Iterator[Row]:
+def interfaces(rows: int) -> Iterator[Row]:
     X, y = make_data(rows)
     for kind, data in (("a mixed frame", mixed_frame(X)), ("an array", X)):
         ours = best_time(partial(rulec.estimators.RuleTreeRegressor().fit, data, y))
@@ -190,13 +190,30 @@ def interfaces(rows: int, folder: Path) -> Iterator[Row]:
     yield Row(f"prune a saved tree of {len(spec.leaves):,} leaves", cut_back)
     yield Row(f"splits, {rows // 10:,} × 20", best_time(partial(rulec.splits, X[::10], y[::10]), 2))
 
-    learn = [RULEC, "learn", PENGUINS, "--target", "species"]
-    cold, _ = run_process(["env", f"NUMBA_CACHE_DIR={folder / 'cache'}", *learn])
-    yield Row("`rulec learn` on penguins, the first run ever", cold, note="target: under 15 s")
-    ours, peak = min(run_process(learn) for _ in range(4))
-    theirs, _ = min(run_process([sys.executable, "-c", "import sklearn.tree"]) for _ in range(4))
-    note = f"peak {peak:.0f} MiB"
-    yield Row("`rulec learn` on penguins", ours, "import sklearn.tree", theirs, None, 1.5, note)
+
+SCIKIT_LEARN = """
+import sys, pandas, sklearn.tree as trees
+X = pandas.read_csv(sys.argv[1]).dropna(subset=sys.argv[2])
+y, X = X.pop(sys.argv[2]), pandas.get_dummies(X)
+tree = trees.DecisionTreeClassifier(min_samples_leaf=5).fit(X, y)
+print(trees.export_text(tree, feature_names=list(X)))
+"""
+
+
+def first_minute(quick: bool, folder: Path) -> Iterator[Row]:
+    """Whole processes, with nothing in the compiler's cache."""
+    cold = ["env", f"NUMBA_CACHE_DIR={folder / 'cache'}", RULEC, "learn"]
+    theirs, _ = min(
+        run_process([sys.executable, "-c", SCIKIT_LEARN, PENGUINS, "species"]) for _ in range(2)
+    )
+    for loss in ("gini", "absolute") if quick else CRITERIA:
+        target = "species" if loss in CLASS_LOSSES else "body_mass_g"
+        ours, peak = run_process([*cold, PENGUINS, "--target", target, "--loss", loss])
+        work = f"the first `rulec learn` ever, 344 rows, {loss} loss"
+        yield Row(work, ours, "a scikit-learn script", theirs, None, 2, f"peak {peak:.0f} MiB")
+    if not quick:
+        seconds, _ = run_process([*cold, folder / "regression.csv", "--target", "y"])
+        yield Row("the first large `rulec learn`, which compiles", seconds)
 
 
 def run(quick: bool) -> Iterable[Row]:
@@ -206,4 +223,5 @@ def run(quick: bool) -> Iterable[Row]:
     yield from other_peers(rows)
     with tempfile.TemporaryDirectory() as folder:
         yield from cross_validation(rows // 2, Path(folder))
-        yield from interfaces(rows, Path(folder))
+        yield from interfaces(rows)
+        yield from first_minute(quick, Path(folder))

@@ -63,10 +63,12 @@ def infer_column(
         logger.warning("%s is read as labels, since it holds codes such as %s", name, code)
         kind = Kind.LABELS
     column = None if kind is Kind.LABELS else table.column(name, Type(kind))
-    may_be_codes = is_input and column and column.type.is_number and column.unreadable is not None
-    if column and may_be_codes and (code := _code_among_numbers(table, column)):
-        logger.warning("%s is read as labels, since it holds codes such as %s", name, code)
-        column = None
+    if column is not None and column.unreadable is not None:
+        if kind is Kind.DATE:  # a timestamp is read as its day
+            column = table.column(name, Type(kind, rounding="down"))
+        elif is_input and (code := _code_among_numbers(table, column)):
+            logger.warning("%s is read as labels, since it holds codes such as %s", name, code)
+            column = None
     if column is None:
         column = _labels(table, name, cells)
     else:
@@ -111,7 +113,7 @@ def _kind(cells: Cells, conventions: Conventions) -> Kind:
         return Kind.REAL if decimals or not present else Kind.INTEGER
     if all(fold(text) in TRUTHS for text, _ in present):
         return Kind.BOOLEAN
-    return Kind.DATE if mostly(looks_like_date) else Kind.LABELS
+    return Kind.DATE if mostly(_looks_like_a_time) else Kind.LABELS
 
 
 def _plain_kind(cells: Cells, conventions: Conventions) -> Kind | None:
@@ -135,6 +137,10 @@ def _first_code(cells: Cells) -> str | None:
     if (text := text_series(cells)) is not None:
         cells = text.filter(text.str.contains(_CODE)).head(1)
     return next(filter(re.compile(_CODE).match, texts(cells)), None)
+
+
+def _looks_like_a_time(text: str) -> bool:
+    return looks_like_date(text) or (":" in text and looks_like_refused_date(text))
 
 
 def _code_among_numbers(table: Table, column: Column) -> str | None:
@@ -235,7 +241,7 @@ def _mention_lost_order(name: str, labels: tuple[str, ...]) -> None:
     if len(units) == 1 and (unit := units.pop()):
         remedy = f"as a number, take {unit!r} out of the cells"
     elif all(map(looks_like_refused_date, labels)):
-        remedy = "as a date, write it with a four-digit year and no time of day"
+        remedy = "as a date, write it with a four-digit year"
     else:
         return
     logger.warning(

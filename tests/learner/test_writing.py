@@ -138,14 +138,14 @@ def test_a_messy_file_scores_to_its_own_counts(tmp_path):
             "ticket": [f"PC {it}" if it % 4 == 0 else it for it in random.integers(40, size=rows)],
             "doors": random.choice(["2", "3", "4", "5more"], rows, p=[0.3, 0.3, 0.3, 0.1]),
             "count": random.choice(["1", "2", "7", "NA"], rows),
-            "seen": moments.normalize(),
+            "seen": moments,
             "y": random.normal(size=rows),
         }
     )
     frame.to_csv(path := tmp_path / "messy.csv", index=False)
     spec = grow(path, "y", min_leaf=3)
     assert len(spec.inputs) == 5
-    assert "input seen: date\n" in str(spec)
+    assert "input seen: date rounded down\n" in str(spec)
     assert_scores_to_its_counts(spec, path)
     assert_scores_to_its_counts(grow(frame[["seen", "y"]], "y"), frame)
 

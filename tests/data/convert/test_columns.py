@@ -173,7 +173,7 @@ def test_python_values_of_mixed_types():
         (["TRUE", "false"], Kind.BOOLEAN),
         (["yes", "no"], Kind.LABELS),
         (["2024-01-31", ""], Kind.DATE),
-        (["2024-01-31 09:30"], Kind.LABELS),
+        (["2024-01-31 09:30"], Kind.DATE),
         (["a", "b", "1"], Kind.LABELS),
         (["-", "+", "?"], Kind.LABELS),
     ],
@@ -207,10 +207,10 @@ def test_numbers_with_a_unit_are_pointed_out(table, caplog):
     assert "take 'mm' out of the cells" in caplog.text
 
 
-@pytest.mark.parametrize("pattern", ["1/{}/24", "0{}-Mar-24", "2024-01-01 09:3{}"])
+@pytest.mark.parametrize("pattern", ["1/{}/24", "0{}-Mar-24"])
 def test_dates_that_are_learned_as_labels_are_pointed_out(table, caplog, pattern):
     infer_column(table([pattern.format(day) for day in (1, 2, 3)]), "x")
-    assert "four-digit year and no time of day" in caplog.text
+    assert "as a date, write it with a four-digit year" in caplog.text
 
 
 def test_a_common_word_does_not_turn_many_numbers_into_labels(table):
