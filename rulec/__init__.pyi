@@ -5,6 +5,7 @@ from .analysis.evaluating import evaluate as evaluate
 from .analysis.explaining import explain as explain
 from .analysis.refitting import refit as refit
 from .analysis.regions import regions as regions
+from .analysis.rules import rules as rules
 from .analysis.swaps import swap_sets as swap_sets
 from .formats.exporting import export as export
 from .formats.importing import from_model as from_model

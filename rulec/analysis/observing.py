@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import logging
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 from rulec.data.convert.cells import Array
 from rulec.data.table import Table
 from rulec.learner.cart.response import Response
+from rulec.learner.problem.options import Options
 from rulec.learner.problem.target import recorded
 from rulec.scoring.scorer import scorer_of
 from rulec.spec.model import Decision
@@ -22,6 +25,14 @@ def target_of(spec: Decision, target: Any, output: str | None) -> tuple[Any, int
     if output is None and isinstance(target, str) and target in names:
         output = target
     return target, scorer_of(spec).outcomes.position(output)
+
+
+def without_absent_weights(options: Options, asked: Any, has: Callable[[str], bool]) -> Options:
+    """Fresh data need not carry the weights that the spec was learned with."""
+    if asked is not None or options.weights is None or has(options.weights):
+        return options
+    logging.getLogger("rulec").info("no column %s, so rows count equally", options.weights)
+    return replace(options, weights=None)
 
 
 def leaves_of(

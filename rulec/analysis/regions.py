@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
@@ -15,13 +17,16 @@ from rulec.geometry.notation import EMPTY, Notation
 from rulec.geometry.paths import leaf_regions
 from rulec.geometry.regions import Box, Region
 from rulec.geometry.search import Search
+from rulec.geometry.steps.trees import block_step, tree_of
 from rulec.geometry.witnesses import as_datum
 from rulec.spec.findings import Datum, row_as_json
-from rulec.spec.model import Spec, decision_of
+from rulec.spec.model import Decision, Spec
 from rulec.spec.printer import show_condition, show_outcome
+from rulec.spec.types import Value
 from rulec.support.collector import paused
 from rulec.support.errors import OptionError
-from rulec.support.prose import aligned, listed
+from rulec.support.prose import aligned, counted, listed
+from rulec.support.records import Records
 
 if TYPE_CHECKING:
     from rulec.data.table import Table
@@ -43,7 +48,7 @@ class LeafRegion:
     def outcome(self) -> Datum | dict[str, Datum]:
         """The value of the output; with several outputs, a dict of them."""
         spec = self._owner.program.spec
-        values = [as_datum(value) for value in spec.leaves[self.node].values]
+        values = [_plain(value) for value in spec.leaves[self.node].values]
         names = [each.name for each in spec.outputs]
         return values[0] if len(values) == 1 else dict(zip(names, values, strict=True))
 
@@ -96,7 +101,7 @@ class LeafRegion:
         return found if self.members is None else found | {"members": self.members}
 
 
-class Regions(list[LeafRegion]):
+class Regions(Records[LeafRegion]):
     """The leaves in file order. `str` gives the table that `rulec regions` prints."""
 
     def __init__(self, program: Program, max_steps: int | None) -> None:
@@ -104,7 +109,23 @@ class Regions(list[LeafRegion]):
         self.max_steps = max_steps
         self.notation = Notation(program.axes)
         self.table: Table | None = None
+        self.tests_columns = True  # rather than steps, which the data does not hold
         self.row_names: list[str] | list[int] = []
+
+    def columns(self) -> dict[str, Sequence[object]]:
+        spec = self.program.spec
+        found: dict[str, Sequence[object]] = {
+            "leaf": [leaf.name for leaf in self],
+            "region": [leaf.notation for leaf in self],
+            "condition": [leaf.condition for leaf in self],
+        }
+        for at, output in enumerate(spec.outputs):
+            name = "outcome" if len(spec.outputs) == 1 else f"outcome {output.name}"
+            found[name] = [_plain(spec.leaves[leaf.node].values[at]) for leaf in self]
+        if self.table is not None:
+            found["rows"] = [len(leaf.members or ()) for leaf in self]
+            found["members"] = [leaf.members for leaf in self]
+        return found
 
     def text(self, most: int | None = MEMBERS_SHOWN) -> str:
         spec = self.program.spec
@@ -130,6 +151,11 @@ class Regions(list[LeafRegion]):
         return {"inputs": inputs, "leaves": [leaf.as_json() for leaf in self]}
 
 
+def _plain(value: Value | None) -> Datum:
+    """A formula is given as its text."""
+    return str.__str__(value) if isinstance(value, str) else as_datum(value)
+
+
 def show_members(members: list[str] | list[int], most: int | None) -> str:
     if most is not None and len(members) > most:
         return listed(members, most)
@@ -140,24 +166,26 @@ def regions(
     spec: Spec,
     data: Any = None,
     *,
+    step: str | None = None,
     id: str | None = None,
     max_steps: int | None = None,
     **read: Unpack[ReadKeywords],
 ) -> Regions:
     """The region of each leaf and, given data, its members.
 
-    Members are named by the column `id` (by default one called "id"), or else by row number.
+    Members are named by the column `id` (by default one called "id"), or else by row number. In a
+    spec with steps, `step` names the block; its regions are in terms of what it tests.
     """
-    spec = decision_of(spec)
-    program = lower(spec)
+    tree = tree_of(spec, step)
+    program = lower(tree)
     result = Regions(program, max_steps)
     if data is None and id is not None:
         raise OptionError("an id column needs data")
-    members = {} if data is None else _members(result, data, id, read)
+    members = {} if data is None else _members(result, spec, step, data, id, read)
     search = program.search(max_steps)
     with paused():
         found = dict(leaf_regions(program, search, program.assumed))
-        for node, name in spec.leaf_names.items():
+        for node, name in tree.leaf_names.items():
             boxes = _few_boxes(search, found.get(node))
             region = None if boxes == [] else found[node]
             rows = None if data is None else members.get(node, [])
@@ -174,18 +202,35 @@ def _few_boxes(search: Search, region: Region | None) -> list[Box] | None:
     return None if len(boxes) > _MOST_BOXES_SHOWN else merge_boxes(boxes, search.full)
 
 
-def _members(result: Regions, data: Any, id: str | None, read: ReadKeywords) -> dict[int, Any]:
+def _members(
+    result: Regions, spec: Spec, step: str | None, data: Any, id: str | None, read: ReadKeywords
+) -> dict[int, Any]:
     from rulec.scoring.rows.routing import members
     from rulec.scoring.scorer import scorer_of
 
-    spec = result.program.spec
-    table = result.table = scorer_of(spec).read(data, read_options(read), also=[id] if id else [])
+    also = [id] if id else []
+    if isinstance(spec, Decision):
+        table = scorer_of(spec).read(data, read_options(read), also)
+        by_leaf = members(spec, table)
+    else:
+        from rulec.scoring.steps.leaves import LeafFinder
+
+        finder = LeafFinder(spec, [block_step(spec, step)])
+        table = finder.read(data, read_options(read), also)
+        (leaves,), scored = finder.place(table)
+        if len(scored.refused):
+            left_out = counted(len(scored.refused), "row")
+            logging.getLogger("rulec").warning(
+                "warning: left out %s with no answer, as in %s", left_out, scored.examples()[0]
+            )
+        nodes = enumerate(result.program.spec.leaves)
+        by_leaf = {node: (leaves == at).nonzero()[0] for at, node in nodes}
+        result.tests_columns = False
+    result.table = table
     if id is None and table.find("id") is not None:
         id = "id"
     rows = range(len(table))
     names = result.row_names = (
         [table.text(id, row) for row in rows] if id else [row + 1 for row in rows]
     )
-    return {
-        node: [names[row] for row in found.tolist()] for node, found in members(spec, table).items()
-    }
+    return {node: [names[row] for row in found.tolist()] for node, found in by_leaf.items()}

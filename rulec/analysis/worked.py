@@ -39,7 +39,7 @@ class _Working:
         }
         self.reaching = dict(descend(program, self.search, program.assumed))
         self.cells = {}
-        if regions.table is not None and len(regions.table) <= MEMBERS_SHOWN:
+        if regions.table and regions.tests_columns and len(regions.table) <= MEMBERS_SHOWN:
             from rulec.scoring.rows.routing import cell_numbers
 
             self.cells = cell_numbers(program, regions.table)

@@ -18,7 +18,7 @@ COMMANDS = {
     "Write and prove": ("check", "extremes", "regions", "fmt", "lsp"),
     "Learn": ("learn", "splits", "prune", "refit"),
     "Run": ("predict", "explain", "evaluate"),
-    "Edit and review": ("diff", "simplify", "plot", "report"),
+    "Edit and review": ("rules", "diff", "simplify", "plot", "report"),
     "Exchange": ("import", "export"),
 }
 

@@ -22,3 +22,6 @@ Event = Annotated[
     str | None,
     typer.Option(metavar="LABEL", help="Outcomes are the probability that the target is this."),
 ]
+Step = Annotated[
+    str | None, typer.Option("--step", metavar="NAME", help="In a spec with steps, which one.")
+]

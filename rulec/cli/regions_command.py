@@ -15,6 +15,7 @@ from rulec.cli.common import (
     refuse_overwriting,
 )
 from rulec.cli.data_options import with_read_options
+from rulec.cli.observed_options import Step
 from rulec.data.options import ReadKeywords
 
 
@@ -28,6 +29,7 @@ def command(
     id: Annotated[
         str | None, typer.Option(help="The column that names rows (default: id, else row numbers).")
     ] = None,
+    step: Step = None,
     steps: Annotated[bool, typer.Option("--steps", help="Show the working.")] = False,
     show_all: Annotated[bool, typer.Option("--all", help="List every member.")] = False,
     out: OutputPath = None,
@@ -43,7 +45,7 @@ def command(
     from rulec.language.parser import load
 
     refuse_overwriting(out, spec, data)
-    found = regions(load(spec), data, id=id, max_steps=max_steps, **read)
+    found = regions(load(spec), data, step=step, id=id, max_steps=max_steps, **read)
     if as_json:
         emit_json(found.as_json() | ({"steps": show_steps(found)} if steps else {}), out)
     else:

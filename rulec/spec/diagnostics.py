@@ -9,10 +9,11 @@ from itertools import groupby
 from typing import NamedTuple, TextIO
 
 from rulec.spec.findings import Datum, Finding, StepValues
-from rulec.spec.layout import INDENT, display_width
+from rulec.spec.layout import INDENT
 from rulec.spec.model import Source
 from rulec.spec.printer import show_assignments, show_name, show_value
 from rulec.support.errors import RulecError
+from rulec.support.prose import display_width
 
 _MOST_COLUMNS = 160  # of a source line
 _CONTEXT = 40  # characters kept before a mark in a line that is clipped

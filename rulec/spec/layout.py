@@ -10,7 +10,8 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
-from unicodedata import category, east_asian_width
+
+from rulec.support.prose import display_width
 
 INDENT = "    "
 # Indentation does not count, so that a branch keeps its shape when it moves into a block.
@@ -42,16 +43,6 @@ class _Break(NamedTuple):
     depth: int  # in brackets
     binding: int
     position: int
-
-
-def display_width(text: str) -> int:
-    """The columns that text takes in a terminal."""
-    if text.isascii():
-        return len(text)
-    return sum(
-        0 if category(each) in ("Mn", "Me", "Cf") else 1 + (east_asian_width(each) in "WF")
-        for each in text
-    )
 
 
 def plain_spaces(text: str) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from unicodedata import category, east_asian_width
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:
@@ -26,13 +27,28 @@ def closest(word: str, known: Iterable[str]) -> str | None:
     return folded[matches[0]] if matches else None
 
 
+def display_width(text: str) -> int:
+    """The columns that text takes in a terminal."""
+    if text.isascii():
+        return len(text)
+    return sum(
+        0 if category(each) in ("Mn", "Me", "Cf") else 1 + (east_asian_width(each) in "WF")
+        for each in text
+    )
+
+
+def _padded(cell: str, width: int, flush_right: bool) -> str:
+    spaces = " " * (width - display_width(cell))
+    return spaces + cell if flush_right else cell + spaces
+
+
 def aligned(rows: Sequence[Sequence[str]], right: Sequence[int] = ()) -> str:
     """Rows as a table in plain text; the columns in `right` are set flush right."""
     # One very long cell should not push every other row's columns off the screen.
-    widths = [min(max(map(len, column)), 72) for column in zip(*rows, strict=True)]
+    widths = [min(max(map(display_width, column)), 72) for column in zip(*rows, strict=True)]
     return "\n".join(
         "  ".join(
-            cell.rjust(width) if column in right else cell.ljust(width)
+            _padded(cell, width, column in right)
             for column, (cell, width) in enumerate(zip(row, widths, strict=True))
         ).rstrip()
         for row in rows

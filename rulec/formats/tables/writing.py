@@ -63,11 +63,15 @@ def write_markdown(program: Program, *, output: str | None = None) -> str:
     corner, rows = _table(program, program.tested, chosen)
     names = [program.axes[axis].name for axis in program.tested]
     head: list[Value] = [corner, *names, *(f"→ {each.name}" for each in chosen)]
-    lines = [[_markdown(_text(cell)) for cell in row] for row in (head, *rows)]
-    lines.insert(1, ["---"] * len(head))
-    table = "".join(f"| {' | '.join(line)} |\n" for line in lines)
-    assumed = [_markdown(show_condition(each.condition)) for each in spec.assumptions]
-    return table + "".join(f"\nIt assumes: {each}\n" for each in assumed)
+    assumed = [f"It assumes: {show_condition(each.condition)}" for each in spec.assumptions]
+    return as_markdown([head, *rows], assumed)
+
+
+def as_markdown(table: Sequence[Sequence[Cell]], notes: Sequence[str] = ()) -> str:
+    lines = [[_markdown(_text(cell)) for cell in row] for row in table]
+    lines.insert(1, ["---"] * len(table[0]))
+    text = "".join(f"| {' | '.join(line)} |\n" for line in lines)
+    return text + "".join(f"\n{_markdown(each)}\n" for each in notes)
 
 
 def as_csv(table: Sequence[Sequence[Cell]]) -> str:

@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from rulec.learner.work import BARE, TIE, Floats, Ints, as_int64, helper
 from rulec.support.compiling import kernel
+from rulec.support.records import Records
 
 SAME_ALPHA = 1e-9  # relative
 
@@ -48,7 +49,7 @@ class Path(NamedTuple):
 
     def table(
         self, weight: float, chosen: int | None = None, validated: Floats | None = None
-    ) -> list[Subtree]:
+    ) -> Records[Subtree]:
         """`validated` holds the cross-validated errors and their standard errors, in two rows."""
         columns: list[NDArray[Any]] = [self.alphas, self.leaves, self.losses, self.losses / weight]
         if validated is not None:
@@ -56,7 +57,7 @@ class Path(NamedTuple):
         rows = [Subtree(*row) for row in zip(*(each.tolist() for each in columns), strict=True)]
         if chosen is not None:
             rows[chosen] = rows[chosen]._replace(chosen=True)
-        return rows
+        return Records(rows)
 
 
 def weakest_links(parent: Ints, right: Ints, loss: Floats, additive: bool = True) -> Path:

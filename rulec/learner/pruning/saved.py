@@ -36,11 +36,14 @@ from rulec.spec.statistics import named, pooled, weight_in
 from rulec.support.compiling import job
 from rulec.support.errors import OptionError
 from rulec.support.prose import counted
+from rulec.support.records import Records
 
 logger = logging.getLogger("rulec")
 
 
-def pruning_path(spec: Spec, *, prune_by: Literal["error", "brier"] | None = None) -> list[Subtree]:
+def pruning_path(
+    spec: Spec, *, prune_by: Literal["error", "brier"] | None = None
+) -> Records[Subtree]:
     """The nested subtrees that cost-complexity pruning gives, smallest first."""
     spec = decision_of(spec)
     return SavedTree(spec, prune_by).table()
@@ -113,7 +116,7 @@ class SavedTree:
     def _stretches(self, nodes: Any) -> tuple[Ints, Ints]:
         return self.bounds[self.first[nodes]], self.bounds[self.end[nodes]]
 
-    def table(self) -> list[Subtree]:
+    def table(self) -> Records[Subtree]:
         weight = self.response.total_weight(self.response.rows)
         used = [self.leaves[at] for at in np.flatnonzero(np.diff(self.bounds))]
         if self.response.loss.is_rate:
