@@ -190,11 +190,11 @@ def require_known(a: Array, count: int, may_be_missing: bool, doubted: Array) ->
 
 
 @_inner
-def put_out(out: Array, a: Array, count: int, scale: float, doubted: Array) -> None:
-    """Values with a `scale` must be on their tick, and the others accurate."""
+def put_out(out: Array, a: Array, count: int, scale: float, noise: float, doubted: Array) -> None:
+    """Values with a `scale` must be on their tick, and the others accurate but for `noise`."""
     for row in range(count):
         value, error = a[0, row], a[1, row]
         is_zero = is_tie(value, error, a[2, row])
         out[row] = 0.0 if is_zero else value + 0.0
-        limit = 0.25 / scale if scale else abs(value) * _ACCURACY
+        limit = 0.25 / scale if scale else abs(value) * _ACCURACY + noise
         doubted[row] |= (error > limit) & (not is_zero) & (value == value)

@@ -42,7 +42,7 @@ from rulec.support.compiling import kernel
     UNKNOWN,  # to a column, whether `a` is unknown
     PICK,  # the value of the tree `a`, from the slots at `b`; a formula's may be missing if x
     SUM,  # of `b` trees from `a` on, with an error of x and a denominator of y
-    OUT,  # to a row of the result; if x, it is on a grid of x ticks in 1
+    OUT,  # to a row of the result; if x, it is on a grid of x ticks in 1; else y is its noise
 ) = range(18)
 MAY_BE_MISSING, COMPUTED = 1, 2
 INSTRUCTION = np.dtype(
@@ -177,7 +177,7 @@ def run(
                     to[1, row], to[2, row] = abs(total) * ULP + it["x"], it["y"]
             elif do == OUT:
                 result = out[it["to"], first:]
-                floats.put_out(result, registers[it["a"]], count, it["x"], doubted)
+                floats.put_out(result, registers[it["a"]], count, it["x"], it["y"], doubted)
             else:
                 _compute(it, registers, count, doubted)
     return int(np.count_nonzero(in_doubt[start:stop]))

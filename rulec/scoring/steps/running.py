@@ -26,6 +26,7 @@ _REGISTER_ROWS = 2**14  # registers times rows, in a block that fits the process
 _WORK_A_THREAD = 2**18  # rows times instructions and trees, that repay waking one
 _SECONDS_UNCOMPILED = 6e-6  # for an instruction or a tree, on one row
 _EXACT_IN_FLOAT = 2**53
+_FLOAT_NOISE = 1e-13  # Fractions could not make `1 - logistic(x)` any more accurate
 _COARSE_PLACES = 6  # a result with no more places than this is always exactly on its tick
 
 
@@ -40,13 +41,18 @@ class Runner:
         self.types = {name: plan.policy.variables[name].type for name in names}
         self.rows: dict[str, slice] = {}
         self._results = 0
+        floats = (it[1] for it in made.instructions if it[0] == machine.EXPONENTIAL)
+        first_float = next(floats, math.inf)
         for name in names:
             first, type = self._results, self.types[name]
             on_grid = type.kind is not Kind.REAL and type.places <= _COARSE_PLACES
             keys = [key.register for key in made.lists.get(name, ())]
             for register in keys or [made.value(name)]:
+                noise = _FLOAT_NOISE * (register.number > first_float)
                 scale = 1 if keys else on_grid * 10**type.places
-                made.instructions.append((machine.OUT, self._results, register.number, 0, scale, 0))
+                made.instructions.append(
+                    (machine.OUT, self._results, register.number, 0, scale, noise)
+                )
                 self._results += 1
             self.rows[name] = slice(first, self._results)
         trees = made.forest.trees[[tree for tree, _ in made.walked]]

@@ -51,7 +51,7 @@ class Scored(Verdicts):
         return said
 
     def fallen(self) -> Fallen:
-        if not self.policy.catch_all:
+        if not _counts_blanks(self.policy):
             return Fallen()
         written, columns = written_blanks(self.policy), self.inputs.columns.values()
         found = {each.name: strange(each, each.name in written) for each in columns}
@@ -109,7 +109,7 @@ class StepScorer:
         is_array = self._takes_floats and type(data) is np.ndarray and data.dtype.char in "fd"
         if not (is_array and data.shape[1:] == (len(self._columns),)):
             return False
-        return not (self.plan.policy.catch_all and np.isnan(data).any())  # those are counted
+        return not (_counts_blanks(self.plan.policy) and np.isnan(data).any())  # those are counted
 
     @holding_off_forks
     def score(self, table: Table, names: Sequence[str]) -> Scored:
@@ -151,6 +151,11 @@ class StepScorer:
         out[:, rows] = 0
         results = {name: result_of(runner, name, out, answered) for name in runner.rows}
         return Scored(inputs, rows[refused], results, self.plan.policy, faulty)
+
+
+def _counts_blanks(policy: Policy) -> bool:
+    """An imported ensemble has a branch for every blank, so a blank is no news there."""
+    return bool(policy.catch_all and policy.learned)
 
 
 def _held(column: Column, row: int) -> Value | Fraction | None:
