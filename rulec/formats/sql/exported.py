@@ -80,7 +80,7 @@ def _plain(test: Expression, in_guard: bool, types: dict[str, Type]) -> Expressi
     literals = [each for each in test.find_all(exp.Literal) if not each.find_ancestor(exp.Trim)]
     texts = {each.name for each in literals if each.is_string}
     is_negated = isinstance(test, exp.NEQ) or bool(test.args.get("negate"))
-    if subject is column and len(columns) == 1:
+    if subject is column and len(columns) == 1 and not test.find(exp.RegexpFullMatch):
         is_nan = "NaN" in texts and test.find(exp.DataType) and len(texts) == 1
         if "" in texts or is_nan:
             return exp.Not(this=is_null) if is_negated else is_null
@@ -103,7 +103,9 @@ def _plain(test: Expression, in_guard: bool, types: dict[str, Type]) -> Expressi
 
 
 def _kind(test: Expression) -> Type | None:
-    text = shown_as_sql(test).lower()
+    text = re.sub(r'"(?:[^"]|"")*"', "", shown_as_sql(test).lower())  # but for its name
+    if test.find(exp.Lower, exp.RegexpFullMatch):  # which look for a near miss of a label
+        return Type(Kind.CATEGORY)
     if re.search(r"\b(?:round|rint)\(", text):
         found = re.search(r"\* 1e(\d+)|, (\d+)\)$", text)
         places = int(found[1] or found[2]) if found else 0

@@ -45,7 +45,6 @@ def spec_of(
     notes = [*drafts.notes, *([] if is_export else drafts.inputs.notes(inputs))]
     assumed: list[Condition] = []
     if is_export:
-        inputs = [replace(x, type=replace(x.type, exact=False)) for x in inputs]
         demand = conformed(guard or TRUE, {each.name: each.type for each in inputs})
         inputs, assumed = lifted(inputs, demand)
     else:

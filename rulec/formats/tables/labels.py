@@ -91,6 +91,11 @@ def label_tests(
         return parse_tests(text, name, loose=True, literal=label)
 
     tests = read_each(cells, name, read)
+    stems = {fold(text) for text in texts}
+    if twins := [
+        excerpt(x) for x in texts if x[-1:] in (".", "*") and x[:-1] and fold(x[:-1]) in stems
+    ]:
+        notes.append(f"In {name}, only the last sign makes {listed(twins)} a label of its own.")
     if doubtful:
         notes.append(
             f"In {name}, {listed(list(map(excerpt, doubtful)))} "

@@ -143,17 +143,20 @@ def _grouped(
 ) -> tuple[list[Decimal], dict[str, list[_Row]]]:
     """The base points, and each characteristic's rows. An empty name is the one above it."""
     bases, groups, spellings, name = [], dict[str, list[_Row]](), dict[str, str](), ""
+    skipped: dict[str, int] = {}
     for line, cells in table.body:
-        name = cells[names] or name
+        name = cells[names].rstrip(".:*† ") or name
         band = next((cells[at] for at in bands if cells[at] not in ("", "-")), cells[bands[0]])
         is_bare = fold(band) in _NO_BAND or band == cells[names]
-        if is_bare and (cells[points] in ("", name) or _TOTAL.fullmatch(fold(name))):
-            continue  # a heading over the rows of a characteristic, or a total
+        words = [fold(each.replace("_", " ")) for each in (name, band)]
+        is_base = _BASE.fullmatch(words[0]) and (is_bare or _BASE.fullmatch(words[1]))
+        is_heading = cells[points] in ("", cells[names]) and not is_base
+        if is_bare and (is_heading or _TOTAL.fullmatch(words[0])):
+            skipped[name] = line
+            continue
         cell = Cell(f"row {line}", cells[points])
         _, (value,) = read_outcomes([cell], table.header[points], Type(Kind.REAL), spelling)
         assert value is None or isinstance(value, Decimal)
-        words = [fold(each.replace("_", " ")) for each in (name, band)]
-        is_base = _BASE.fullmatch(words[0]) and (is_bare or _BASE.fullmatch(words[1]))
         if value is not None and (is_base or (not name and _BASE.fullmatch(words[1]))):
             bases.append(_whole(value))
         elif not name:
@@ -170,6 +173,8 @@ def _grouped(
             )
     if not groups:
         raise FormatError("there are no characteristics")
+    if lines := [str(line) for name, line in skipped.items() if fold(name) not in spellings]:
+        table.notes.append(f"Left out as a heading or a total: row {listed(lines)}.")
     return [each for each in bases if each], groups
 
 

@@ -32,6 +32,7 @@ _SIDES: dict[str, Side] = {
     **dict.fromkeys(("if", "when", "input", "condition"), "input"),
     **dict.fromkeys(("then", "output", "action", "conclusion"), "output"),
 }
+_UNIT = re.compile(r"[-–—]*|[%$€£]|[(\[][^\d,'\"]{1,12}[)\]]")
 _FOOTNOTE = re.compile(r"(?:[#*†]+ ?|(?:notes?|sources?)[:.]? )\w+ ?\w", re.I)
 _SENTENCE = re.compile(r"[^\W\d]+(?:: | [^\W\d]+ \S)")
 
@@ -105,6 +106,8 @@ def find_table(path: Path, options: ReadOptions, percent: str | None) -> Table:
                     cells[at - 1] = cells[at - 1].removesuffix(RUNS_ON) + rest
                 cells[at] = ""
     body = [row for row in _without_footnotes(body, lone) if row[1] != header]
+    if body[1:] and all(map(_UNIT.fullmatch, body[0][1])) and not header[0].startswith(LEAF):
+        logging.getLogger("rulec").info(f"note: row {body.pop(0)[0]} is taken for units")
     if not body:
         raise FormatError(f"there are no rules under the header in row {line}")
     above = filled[start - 1][1] if start else [""] * len(header)

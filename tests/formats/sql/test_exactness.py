@@ -143,11 +143,12 @@ input day: date
 input smoker: boolean
 input zone: {north, south} or missing
 input trade: category or missing
+input code: category(exact)
 assume not (age < 21 and trade = pilot)
 if age >= 65 or rate > 0.3 or bmi is missing -> 1
 elif bmi <= 0.1 and smoker and zone != north -> 2.5
 elif day < 2024-02-29 or trade is missing -> missing
-elif trade in {pilot, "it's"} -> 0.12345678901
+elif trade in {pilot, "it's"} and code != X -> 0.12345678901
 else -> 4
 """
 

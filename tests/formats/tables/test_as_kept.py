@@ -152,6 +152,10 @@ def test_a_heading_that_only_sounds_like_a_limit(read, text):
     assert [each.name for each in read(text, outputs="y").inputs] == text.split(",")[:2]
 
 
+def test_a_row_of_units_is_no_rule(read):
+    assert rulec.diff(read("x,c,y\n(kg),,-\n< 5,a,1\n"), read("x,c,y\n< 5,a,1\n")).same
+
+
 def test_one_percent_sign_holds_for_both_ends(read):
     assert read(column("10-20%"), percent="fraction") == read(column("0.1-0.2"))
 

@@ -117,6 +117,7 @@ def test_merged_characteristics_in_a_workbook(tmp_path):
         ("age,,4", "row 8: 'age' has points but no band"),
         ("age,> 90,", "row 8, Points: there is no outcome"),
         ("age,> 90,decline", "row 8, Points"),
+        ("base points,,", "row 8, Points: there is no outcome"),
         ("age,Special,4", "row 8, age"),
     ],
 )
