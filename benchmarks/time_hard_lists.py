@@ -10,12 +10,15 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence, Sized
 from typing import TypeVar
+from unittest.mock import patch
 
 import z3
 
 import rulec
 from benchmarks.harness import Row
 from benchmarks.lists import KINDS, Rule, list_text
+from benchmarks.tables import partition, table_text, tree_text
+from rulec.geometry import search, tangles
 from rulec.verifier.diff.lists import MOST_PAIRS
 
 Rules = Sequence[tuple[Rule, int]]
@@ -113,15 +116,31 @@ def race_diff(work: str, old: Rules, new: Rules) -> Row:
     return race(f"`diff`, {work}", "changes of outcome", changes, lambda: z3_changes(smt))
 
 
+def tilings(size: int) -> Iterator[Row]:
+    """Where the box search is at its best, having a solver must cost nothing."""
+    table = table_text(partition(size, 7))
+    ordered = table.replace("when", "elif").replace("elif", "if", 1).rstrip() + "\nelse -> 0"
+    for work, text in ("table", table), ("first-match table", ordered), ("tree", tree_text(size)):
+
+        def job(text: str = text) -> object:
+            return rulec.check(rulec.parse(text))
+
+        with patch.object(search, "PATIENCE", 10**12), patch.object(tangles, "SHORTEST", 10**12):
+            alone, _ = timed(job)
+        work = f"`check`, tiling {work} of {size:,}"
+        yield Row(work, timed(job)[0], "the box search alone", alone, at_most=1.1)
+
+
 def run(quick: bool, seed: int = 0, sizes: Sequence[int] = (300, 1_500, 5_000)) -> Iterator[Row]:
     rng = random.Random(seed)
     rulec.check(rulec.parse(list_text([(KINDS[0](rng), 1) for _ in range(60)])))  # loads libraries
+    yield from tilings(1_000 if quick else 5_000)
     for kind in KINDS:
         for size in sizes[:1] if quick else sizes:
             work = f"{size:,} {kind.__name__}"
             mixed = [(kind(rng), rng.randrange(1, 4)) for _ in range(size)]
             yield race_check(work, mixed)
-            if size == sizes[1]:
+            if size == sizes[-1] and kind is not KINDS[1]:  # Z3 would run out of time on each
                 continue
             for outcomes, rules in ("one outcome", [(r, 1) for r, _ in mixed]), ("three", mixed):
                 edited = list(rules)

@@ -11,7 +11,6 @@ from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property, partial
-from itertools import islice
 from numbers import Real
 from typing import NamedTuple, overload
 
@@ -20,7 +19,7 @@ from rulec.geometry.describing import describe_box
 from rulec.geometry.lowering import Program, lower
 from rulec.geometry.regions import EVERYWHERE, Box, Region, outside
 from rulec.geometry.search import Search
-from rulec.geometry.shrinking import describe_within, merge_traced, shrink, size
+from rulec.geometry.shrinking import describe_within
 from rulec.geometry.witnesses import Witnesses, as_datum, pick_value
 from rulec.language.locating import located
 from rulec.spec.conditions import Compare, all_of
@@ -35,12 +34,11 @@ from rulec.support.prose import listed
 from rulec.verifier.changes import Change, Details, Diff, NoAnswer, Outcome
 from rulec.verifier.diff.aligning import Alignment
 from rulec.verifier.diff.pairing import pair_up
+from rulec.verifier.diff.pieces import Piece, few_regions
 from rulec.verifier.diff.policies import diff_steps
 from rulec.verifier.diff.sides import TOP, Position, Side
 from rulec.verifier.step_changes import StepDiff
 
-_MOST_BOXES = 32  # that a region with holes is unfolded into, in the hope that they merge
-_MOST_HOLES_TO_SHRINK = 32
 _Tagged = tuple[type, Value | None]  # to Python, true equals 1
 
 
@@ -49,12 +47,6 @@ class _Result(NamedTuple):
 
     values: tuple[tuple[str, _Tagged], ...]  # by output name; a lone output's name is left blank
     shares: frozenset[tuple[_Tagged, Fraction]] | None
-
-
-class _Piece(NamedTuple):
-    region: Region
-    old: Position
-    new: Position
 
 
 @overload
@@ -178,7 +170,7 @@ class _Comparison:
         self.witnesses = Witnesses(self.axes, [*programs[0].tested, *programs[1].tested])
         self.names = {axis.name for axis in self.axes}
 
-    def pieces(self) -> Iterator[_Piece]:
+    def pieces(self) -> Iterator[Piece]:
         search, typed, domains = self.search, self.alignment.typed, self.alignment.domains
         starts = [(search.intersect(*domains), [TOP, TOP])]
         for side in 0, 1:
@@ -191,7 +183,7 @@ class _Comparison:
         for start, (old_top, new_top) in starts:
             for found in pair_up(self.sides[0], self.sides[1], start, old_top, new_top):
                 if not self._is_tolerated(found[1], found[2]):
-                    yield _Piece(*found)
+                    yield Piece(*found)
 
     def _is_tolerated(self, old: Position, new: Position) -> bool:
         if old.refusal or new.refusal or not self.tolerance:
@@ -220,12 +212,12 @@ class _Comparison:
 
     def changes(self) -> list[Change]:
         search = self.search
-        groups: dict[Hashable, list[_Piece]] = {}
+        groups: dict[Hashable, list[Piece]] = {}
         for piece in self.pieces():
             ends = enumerate(piece[1:])
             key = tuple(end.refusal or self.sides[side].signature[end.node] for side, end in ends)
             groups.setdefault(key, []).append(piece)
-        found = [entry for pieces in groups.values() for entry in _few_regions(pieces, search)]
+        found = [entry for pieces in groups.values() for entry in few_regions(pieces, search)]
         found.sort(key=lambda entry: min((piece.old.node, piece.new.node) for piece in entry[1]))
         search.spend(20 * len(found))
         return [
@@ -264,12 +256,12 @@ class _Comparison:
                     f"{show_type(grid).removesuffix(' or missing')}; "
                     f"the {('old', 'new')[strict]} spec answers none"
                 )
-                change = self._change(None, details, [_Piece(Region({number: ()}), *ends)])
+                change = self._change(None, details, [Piece(Region({number: ()}), *ends)])
                 yield replace(change, note=note, off_grid=name)
                 break
 
     def _change(
-        self, cells: Region | None, details: Callable[[], Details], pieces: Sequence[_Piece]
+        self, cells: Region | None, details: Callable[[], Details], pieces: Sequence[Piece]
     ) -> Change:
         _, old, new = pieces[0]
         outcomes = self._outcome(0, old), self._outcome(1, new)
@@ -306,7 +298,7 @@ class _Comparison:
     def _located(self) -> list[Decision]:
         return [located(spec) for spec in self.specs]
 
-    def _lines(self, side: int, pieces: Sequence[_Piece]) -> tuple[int, ...]:
+    def _lines(self, side: int, pieces: Sequence[Piece]) -> tuple[int, ...]:
         spec, ends = self._located[side], [(piece.old, piece.new)[side] for piece in pieces]
         if ends[0].refusal is NoAnswer.ASSUME:
             spans = [each.span for each in spec.assumptions]
@@ -322,36 +314,6 @@ class _Comparison:
         else:
             spans = [spec.nodes[node].span for end in ends for node in end.among or [end.node]]
         return tuple(sorted({span.line for span in spans if span}))
-
-
-def _few_regions(pieces: list[_Piece], search: Search) -> list[tuple[Region, list[_Piece]]]:
-    """Pieces as merged boxes or, where that is shorter, with their holes; each with its parts."""
-
-    def merge(plain: list[_Piece]) -> list[tuple[Region, list[_Piece]]]:
-        merged = merge_traced([piece.region.box for piece in plain], search)
-        return [(Region(box), [plain[at] for at in parts]) for box, parts in merged]
-
-    plain: list[_Piece] = []
-    holed: list[_Piece] = []
-    long = []
-    for piece in pieces:
-        holes = len(piece.region.holes)
-        if holes > _MOST_HOLES_TO_SHRINK or piece.old.sample:
-            long.append((piece.region, [piece]))
-        else:
-            (holed if holes else plain).append(piece)
-    if not holed:
-        return merge(plain) + long
-    kept, unfolded, rest = merge(plain), list(plain), []
-    for piece in holed:
-        kept.append((shrink(piece.region, EVERYWHERE, search) or piece.region, [piece]))
-        boxes = list(islice(search.boxes(piece.region), _MOST_BOXES + 1))
-        if len(boxes) > _MOST_BOXES:
-            rest.append(kept[-1])
-        else:
-            unfolded += [piece._replace(region=Region(box)) for box in boxes]
-    ways = merge(unfolded) + rest, kept
-    return min(ways, key=lambda way: sum(2 + size(each, search.full) for each, _ in way)) + long
 
 
 def _answered(program: Program, shared: Search) -> Iterator[tuple[Box, Position]]:

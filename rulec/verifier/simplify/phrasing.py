@@ -57,7 +57,9 @@ def length(condition: Condition) -> float:
 class Phrasing:
     def __init__(self, program: Program, search: Search) -> None:
         self.program, self.search, self.axes = program, search, program.axes
-        self.nullable = {number for number in program.tested if self.axes[number].missing}
+        # The inputs whose blanks must be spoken of; `else takes blanks` has spoken of them all.
+        unsaid = [] if program.spec.catch_all else program.tested
+        self.nullable = {number for number in unsaid if self.axes[number].missing}
 
     def describe(self, region: Region, within: Box) -> Condition:
         """A condition that is right for the inputs in a box."""

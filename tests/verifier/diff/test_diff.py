@@ -176,3 +176,10 @@ def test_a_flag_is_no_tolerance():
 def test_shares_are_shown_only_where_a_leaf_has_counts():
     (change,) = rulec.diff(rulec.parse("-> 1"), rulec.parse("-> 1.5"), proba=True).changes
     assert change.old_shares is change.new_shares is None
+
+
+def test_a_category_that_reads_its_cells_differently_is_noted():
+    rules = "\nif c = north -> 1\nelse -> 2"
+    old, new = (rulec.parse(f"input c: {type}{rules}") for type in ("category", "category(exact)"))
+    assert "c is declared differently" in str(rulec.diff(old, new))
+    assert not rulec.diff(old, old).notes

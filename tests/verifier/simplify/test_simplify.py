@@ -278,3 +278,14 @@ def test_a_block_that_is_all_gap_stays_a_gap(text, form):
     assert str(short) != text
     assert rulec.diff(spec, short).same
     assert "gap" in {each.kind for each in rulec.check(short).findings}
+
+
+def test_blanks_that_else_is_declared_to_take_are_not_spelled_out():
+    top = "input x: real\ninput y: real\nelse takes blanks and new labels\n"
+    rules = "if x > 5:\n    if y > 3 -> a\n    elif y > 1 -> a\n    else -> b\nelse -> c"
+    assert simplified(top + rules)[-4:] == [
+        "if x > 5:",
+        "    if y > 1 -> a",
+        "    else -> b",
+        "else -> c",
+    ]
