@@ -136,6 +136,7 @@ def main() -> None:
             print(f"| {' | '.join(map(str, cells))} |", flush=True)
     for title, row in (
         ("geometric mean", np.exp(np.nanmean(np.log(ratios), axis=0))),
+        ("median", np.nanmedian(ratios, axis=0)),
         ("largest", np.nanmax(ratios, axis=0)),
     ):
         print(f"| {title} | | | | {' | '.join(f'{each:.2f}' for each in row)} |")

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rulec.data.convert.cells import Array
 from rulec.data.convert.columns import Column
 from rulec.learner.cart.groups import sums
 from rulec.learner.cart.tree import Tree
@@ -42,6 +43,17 @@ RARE = "\0rare"  # as a column's last label, it stands for all those that were t
 LABELS_WORTH_LISTING = 1  # more than the other side has, so that new ones go to the heavier child
 
 
+@dataclass(slots=True, kw_only=True)
+class Pooled(Column):
+    """A column whose rare labels are all one to the grower: RARE."""
+
+    own: Array  # each row's code before that
+
+
+def own_values(column: Column) -> Array:
+    return column.own if isinstance(column, Pooled) else column.values
+
+
 class Style(NamedTuple):
     is_round: bool  # whether a cut is the roundest number in its gap, or the midpoint
     lists_fewer: bool  # whether a long list of labels gives way to the other side's
@@ -53,8 +65,8 @@ class Cuts:
     """One entry for each split of a Tree, in order.
 
     Blanks and labels that none of a node's training rows had go to its heavier child. So a split
-    on labels lists those of its lighter child, and sends all others the other way; but it never
-    lists the rare ones, and by `Style` it may list the side that has far fewer.
+    on labels lists those of its lighter child, and sends all others the other way; but new labels
+    go with the rare ones if it has any, and by `Style` it may list the side that has fewer.
     """
 
     input: Ints
@@ -122,14 +134,16 @@ def _rest_is_left(
     column: Column, found: Ints, bounds: Wholes, is_heavier: Flags, style: Style
 ) -> Flags:
     """Which side goes unlisted. `found` has the labels of each left side, then of each right."""
-    left, right = np.diff(bounds).reshape(2, -1)
     rest_left = is_heavier
-    if style.lists_fewer:
-        rest_left = np.where(abs(left - right) > LABELS_WORTH_LISTING, left > right, is_heavier)
-    if column.labels[-1] is RARE:
-        rare_before = np.append(0, np.cumsum(found == len(column.labels) - 1))
+    if isinstance(column, Pooled):
+        is_rare = np.zeros(len(column.labels), np.bool_)
+        is_rare[column.own[column.values == len(column.labels) - 1]] = True
+        rare_before = np.append(0, np.cumsum(is_rare[found]))
         rare_left, rare_right = np.diff(rare_before[bounds]).reshape(2, -1) > 0
         rest_left = rare_left | (rest_left & ~rare_right)
+    if style.lists_fewer:
+        left, right = np.diff(bounds).reshape(2, -1)
+        rest_left = np.where(abs(left - right) > LABELS_WORTH_LISTING, left > right, rest_left)
     return rest_left
 
 
@@ -162,7 +176,7 @@ def _labels_in(
     found = np.empty(np.minimum(end - start, len(column.labels)).sum(), np.int32)
     bounds = np.zeros(len(start) + 1, np.int64)
     last_seen = np.full(len(column.labels), -1, np.int32)
-    _list_labels(column.values[rows].astype(np.int32), start, end, last_seen, found, bounds)
+    _list_labels(own_values(column)[rows].astype(np.int32), start, end, last_seen, found, bounds)
     return found[: bounds[-1]], bounds
 
 

@@ -11,6 +11,7 @@ from rulec.learner.problem.options import Options
 from rulec.learner.pruning.path import Subtree
 from rulec.learner.work import Ints
 from rulec.spec.printer import show_name, show_value
+from rulec.spec.shares import shows_first
 from rulec.support.prose import counted
 
 
@@ -35,7 +36,9 @@ def describe(
 ) -> list[str]:
     """`table` is empty unless the tree was chosen by cross-validation."""
     what = show_name(response.name) + (" per unit of exposure" if response.has_exposure else "")
-    lines = [f"Predicts {what} from {counted(len(rows), 'row')}{_overall(response, rows)}."]
+    lines = [
+        f"Predicts {what} from {counted(len(rows), 'row')}{_overall(response, options, rows)}."
+    ]
     if chosen := next((row for row in table if row.chosen), None):
         errors = chosen.cv_error or 0.0, table[0].cv_error or 0.0
         name, ours, unsplit = errors_in_words(measure, response, *errors)
@@ -56,12 +59,15 @@ def describe(
     return lines
 
 
-def _overall(response: Response, rows: Ints) -> str:
+def _overall(response: Response, options: Options, rows: Ints) -> str:
     """What no rules would say."""
     everything = response.groups(rows, np.zeros(1, np.int32), np.array([len(rows)], np.int32))
     if len(response.in_play) == 2:
-        event = response.in_play[1]
+        other, event = response.in_play
         (share,) = means(everything._replace(y=(everything.y == event) * 1.0))
+        is_open = options.event is None and options.class_threshold is None
+        if is_open and shows_first(response.type.labels, 1 - share, share):
+            event, share = other, 1 - share
         shown = short_number(100 * share, 2 if share < 0.99 else 4)
         return f": {shown}% {show_value(response.classes[event])}"
     if response.classes or not response.loss.by_mean:

@@ -13,7 +13,7 @@ from rulec.learner.cart.groups import Groups, rows_by_group, sums
 from rulec.learner.cart.growing import SECONDS_A_STEP
 from rulec.learner.cart.response import Response
 from rulec.learner.problem.options import Options
-from rulec.learner.rounding import DIGITS, MOST_DIGITS, as_decimal, leaf_values, significant
+from rulec.learner.rounding import MOST_DIGITS, as_decimal, leaf_values, significant
 from rulec.learner.work import Floats, Ints
 from rulec.spec.model import Leaf, Stats
 from rulec.spec.printer import show_type, show_value
@@ -23,6 +23,7 @@ from rulec.support.errors import DataError
 
 # Amounts such as exposure are added up again by `prune`, and compared to pick a class.
 AMOUNT_DIGITS = 10
+FEWEST_SPREAD_DIGITS = 3
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,9 @@ def estimate(response: Response, digits: int, rows: Ints, start: Ints, end: Ints
     weights = groups.weights()
     totals = loss.measure.losses(groups, groups, costs)[0]
     spread = loss.spread.of(totals, np.where(weights > 0, weights, 1.0))
-    statistics[loss.spread.key] = significant(spread, min(max(digits, DIGITS), MOST_DIGITS))
+    statistics[loss.spread.key] = significant(
+        spread, min(max(digits, FEWEST_SPREAD_DIGITS), MOST_DIGITS)
+    )
     if response.case_weight is not None:
         case_weights = sums(response.case_weight[rows], start, end)
         statistics["weight"] = significant(case_weights, AMOUNT_DIGITS)

@@ -57,7 +57,7 @@ def declared_inputs(training: Training, *trees: Cuts) -> tuple[Variable, ...]:
             column = training.columns[number]
             labels = named.setdefault(column.name, set())
             if len(column.labels) > MOST_LABELS_DECLARED:
-                labels.update(fold(column.labels[code]) for code in cuts.labels_of(number))
+                labels.update(fold(column.labels[code]) for code in cuts.labels_of(number) or [0])
     by_hand = {each.name for each in training.start.spec.inputs} if training.start else ()
     inputs = []
     for variable in training.variables:

@@ -32,7 +32,7 @@ from rulec.spec.model import (
     Stats,
     once,
 )
-from rulec.spec.shares import as_shares, classes_of
+from rulec.spec.shares import as_shares, classes_of, shows_first
 from rulec.spec.types import Interval, Kind, Type, Value, Variable
 
 # Words that the parser or a reader could take for something else, and so are always quoted.
@@ -254,7 +254,20 @@ def show_outcome(spec: Decision, leaf: Leaf) -> str:
 def show_leaf(spec: Decision, leaf: Leaf) -> str:
     """Everything after `->`: the values, the leaf's name and its statistics."""
     classes = classes_of(spec.outputs[0].type)
-    return show_outcome(spec, leaf) + show_name_and_stats(leaf, classes, learned_event(spec))
+    return show_outcome(spec, leaf) + show_name_and_stats(leaf, classes, shown_class(spec))
+
+
+@once
+def shown_class(spec: Decision) -> Value | None:
+    """The class whose share a learned tree shows, if not simply the later of two."""
+    labels, event = spec.outputs[0].type.labels, learned_event(spec)
+    if event is not None or len(labels) != 2 or spec.learned is None:
+        return event
+    if "class_threshold" in dict(spec.learned.options):  # it speaks of the later
+        return None
+    counts = [dict(leaf.stats.counts) for leaf in spec.leaves.values() if leaf.stats]
+    first, second = (sum(each.get(label, 0) for each in counts) for label in labels)
+    return labels[0] if shows_first(labels, first, second) else None
 
 
 def learned_event(spec: Spec) -> Value | None:

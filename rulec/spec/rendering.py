@@ -37,6 +37,7 @@ from rulec.spec.printer import (
     show_name_and_stats,
     show_type,
     show_value,
+    shown_class,
 )
 from rulec.spec.shares import classes_of
 from rulec.spec.steps import Step, Terms, Tree, as_policy
@@ -129,7 +130,7 @@ class _StepWriter:
         is_known = isinstance(spec, Decision) or step.is_declared
         is_whole = isinstance(step.definition, Tree)
         self.classes = classes_of(step.variables[0].type) if is_known and is_whole else ()
-        self.event = learned_event(spec)
+        self.event = shown_class(spec) if isinstance(spec, Decision) else learned_event(spec)
 
     def head(self, body: str) -> Line:
         step = self.step

@@ -25,6 +25,14 @@ def classes_of(type: Type) -> tuple[Value, ...]:
     return type.labels
 
 
+def shows_first(labels: Sequence[str], first: float | Decimal, second: float | Decimal) -> bool:
+    """Whether the first of two labels, with these totals, is the one to give the share of.
+
+    It is if it is clearly the rarer, and the other is not a yes.
+    """
+    return len(labels) == 2 and 3 * first < 2 * second and labels[1].casefold() != "yes"
+
+
 def as_shares(
     counts: Counts, classes: Sequence[Value], event: Value | None = None
 ) -> tuple[Counts, int] | None:

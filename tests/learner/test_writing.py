@@ -230,3 +230,17 @@ def test_a_large_tree_comes_with_options_that_give_smaller_ones():
     assert len(rulec.learn({"x": x}, x, prune=float(option)).leaves) == int(leaves) <= 15
     row = next(row for row in result.pruning if row.leaves == int(leaves))
     assert float(error) == pytest.approx(row.cv_error**0.5, rel=0.01)
+
+
+def test_a_short_side_is_listed_with_its_rare_labels():
+    towns = [f"t{code}" for code in range(20)] * 5 + ["rare", "scarce"]
+    y = [town in ("t3", "rare", "scarce") for town in towns]
+    spec = grow({"town": towns}, y, min_leaf=5)
+    assert branches(spec) == ["if town in {rare, scarce, t3}"]
+    assert_scores_to_its_counts(spec, {"town": towns})
+
+
+def test_shares_are_those_of_the_rarer_label():
+    text = str(grow({"x": [1] * 4}, ["bad", "good", "good", "good"]))
+    assert "4 rows: 25% bad." in text
+    assert "-> good [25% bad of 4]" in text

@@ -15,7 +15,7 @@ from rulec.data.convert.columns import Column
 from rulec.data.convert.spelling import cell_text, fold
 from rulec.data.inference import infer_column
 from rulec.data.table import Table
-from rulec.learner.cuts import RARE
+from rulec.learner.cuts import RARE, Pooled
 from rulec.learner.problem.options import Options
 from rulec.learner.problem.target import own_name
 from rulec.learner.work import MOST_LABELS_TRIED_IN_FULL, Ints
@@ -160,7 +160,7 @@ def _is_id(column: Column, rows: Ints, is_sole: bool) -> bool:
 
 
 def _with_rare_pooled(column: Column, rows: Ints, min_leaf: int) -> Column:
-    """Among many labels, those too rare to fill a leaf become one, which always goes to `else`.
+    """Among many labels, those too rare to fill a leaf become one.
 
     Placing each by its own few targets would fit their noise, and a new row could not follow.
     """
@@ -171,7 +171,8 @@ def _with_rare_pooled(column: Column, rows: Ints, min_leaf: int) -> Column:
     if np.count_nonzero(sizes) <= MOST_LABELS_TRIED_IN_FULL or not sizes[is_rare].any():
         return column
     codes = np.append(np.where(is_rare, len(sizes), np.arange(len(sizes))), -1).astype(np.int32)
-    return replace(column, values=codes[column.values], labels=(*column.labels, RARE))
+    values, labels = codes[column.values], (*column.labels, RARE)
+    return Pooled(column.name, column.type, values, labels, column.missing, own=column.values)
 
 
 def _opened(table: Table, column: Column) -> Type:

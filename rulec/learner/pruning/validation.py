@@ -23,7 +23,7 @@ from rulec.learner.cart.loss import Measure
 from rulec.learner.cart.response import Response
 from rulec.learner.cart.sorting import Sample
 from rulec.learner.cart.tree import Tree
-from rulec.learner.cuts import Cuts, Style, find_cuts
+from rulec.learner.cuts import Cuts, Style, find_cuts, own_values
 from rulec.learner.losses.table import CLASS_MEASURES
 from rulec.learner.problem.options import Options
 from rulec.learner.problem.target import column_source
@@ -173,7 +173,7 @@ def _route(
     values, cut = np.empty((len(columns), len(rows))), cuts.cut.copy()
     for number in np.unique(cuts.input):
         column = columns[number]
-        values[number] = column.values[rows]
+        values[number] = own_values(column)[rows]
         if column.type.kind is Kind.INTEGER:  # too large for floats, so compare ranks
             its = cuts.input == number
             edges, cut[its] = np.unique(cuts.whole_cut[its], return_inverse=True)
