@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from datetime import date
 from decimal import Decimal
 from itertools import pairwise
@@ -14,20 +14,9 @@ from rulec.geometry.scales import EPOCH, Reals, scale_of
 from rulec.geometry.thresholds import Cut, threshold
 from rulec.spec.conditions import And, Compare, Condition, Constant, IsMissing, Member, Not, Or
 from rulec.spec.types import Interval, Kind, Value, Variable
+from rulec.verifier.steps.terms.smtlib import every, some
 
 _SORTS = {Kind.REAL: "Real", Kind.DECIMAL: "Real", Kind.FLOAT32: "Float32", Kind.BOOLEAN: "Bool"}
-
-
-def every(terms: Sequence[str]) -> str:
-    return _joined("and", [each for each in terms if each != "true"]) or "true"
-
-
-def some(terms: Sequence[str]) -> str:
-    return _joined("or", [each for each in terms if each != "false"]) or "false"
-
-
-def _joined(word: str, terms: Sequence[str]) -> str:
-    return f"({word} {' '.join(terms)})" if len(terms) > 1 else "".join(terms)
 
 
 def number(value: Decimal | int, is_real: bool = False) -> str:

@@ -6,12 +6,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, Literal
 
-from rulec.formats.write.smt_terms import Unknown, every, number, some, term
+from rulec.formats.write.smt_terms import Unknown, number, term
 from rulec.geometry.axes import named_values
 from rulec.geometry.lowering import Program, conditions_of, example_condition
 from rulec.language.locating import located
 from rulec.spec.conditions import Constant, IsMissing, all_of
 from rulec.spec.model import ROOT, Claim, Decision, Example, Keyword, Monotone, Node, Require
+from rulec.verifier.steps.terms.smtlib import every, some
 
 _HEADER = """\
 ; Each question below is announced with the answer that a sound spec gives.

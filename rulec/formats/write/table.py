@@ -34,7 +34,13 @@ FORMATS = {
     "piecewise": Format("write.piecewise:write_piecewise", None, ("sympy",)),
     "dot": Format("write.dot:write_dot", ".dot", ("graphviz", "gv")),
     "cases": Format("tables.cases:write_cases"),
-    "smtlib": Format("write.smtlib:write_smtlib", ".smt2", ("smt",), needs_proof=False),
+    "smtlib": Format(
+        "write.smtlib:write_smtlib",
+        ".smt2",
+        ("smt",),
+        "write.smtlib_steps:write_smtlib",
+        needs_proof=False,
+    ),
 }
 CHOICES = listed([*FORMATS], len(FORMATS), last="or")
 

@@ -39,6 +39,8 @@ from rulec.spec.steps import Combine, Policy, Step, Terms, as_policy, plain_name
 from rulec.spec.types import Kind, Type, Variable
 from rulec.support.collector import paused
 
+_COMPARISONS_A_STEP = 25  # what its arithmetic adds to the default work limit
+
 
 @dataclass(frozen=True)
 class Stage:
@@ -155,7 +157,13 @@ class Plan:
     def search(self, max_steps: int | None = None) -> Search:
         """A fresh search, with the given work limit or the default one."""
         nodes = sum(len(tree.conditions) for stage in self.stages for tree in stage.trees)
-        return Search(self.axes, work_limit(max_steps, self._lowering.comparisons + nodes))
+        return Search(
+            self.axes,
+            work_limit(
+                max_steps,
+                self._lowering.comparisons + nodes + _COMPARISONS_A_STEP * len(self.stages),
+            ),
+        )
 
 
 @once

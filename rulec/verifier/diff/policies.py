@@ -22,7 +22,7 @@ from rulec.support.errors import OutOfReachError
 from rulec.verifier.changes import NoAnswer
 from rulec.verifier.diff.aligning import is_strict_grid, refuse_unlike, shared_type
 from rulec.verifier.step_changes import Move, Outputs, StepChange, StepDiff
-from rulec.verifier.steps.answers import faults
+from rulec.verifier.steps.answers import faults, with_names_apart
 from rulec.verifier.steps.comparing import differs
 from rulec.verifier.steps.extremes import Ends
 from rulec.verifier.steps.inputs import Inputs, Wire
@@ -40,7 +40,8 @@ _STEPS_TO_ISOLATE = 2_000_000
 def diff_steps(
     old: Spec, new: Spec, tolerance: Fraction, max_steps: int | None, notes: tuple[str, ...]
 ) -> StepDiff:
-    comparison = _Comparison(plan_of(located(old)), plan_of(located(new)), tolerance, max_steps)
+    before, after = (plan_of(with_names_apart(located(each))) for each in (old, new))
+    comparison = _Comparison(before, after, tolerance, max_steps)
     changes = (*comparison.refusals(), *comparison.edits())
     return StepDiff(changes, dict(comparison.moves()) if changes else {}, notes)
 
@@ -129,7 +130,7 @@ class _Comparison:
         edited = {name: it for name, it in own.items() if prover.is_attained(it, *self.answered)}
         reaches = self._outputs_reached()
         for name, cause in edited.items():
-            matters = circuit.any(moved[each] for each in reaches.get(name, ()))
+            matters = circuit.any(moved[each] for each in sorted(reaches.get(name, ())))
             if not prover.is_attained(cause, matters, *self.answered):
                 continue
             point = None

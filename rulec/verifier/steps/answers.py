@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from rulec.geometry.paths import Block
 from rulec.geometry.regions import EVERYWHERE, Region
@@ -17,6 +18,15 @@ from rulec.verifier.steps.terms.terms import Term
 from rulec.verifier.steps.wiring import Wiring
 
 
+def with_names_apart(spec: Spec) -> Spec:
+    """A plain tree may give an output the name of an input. As a step it needs one of its own."""
+    inputs = {each.name for each in spec.inputs}
+    if inputs.isdisjoint(each.name for each in spec.outputs):
+        return spec
+    outputs = (replace(it, name=it.name + " (output)" * (it.name in inputs)) for it in spec.outputs)
+    return replace(spec, outputs=tuple(outputs), claims=())
+
+
 def wire(plan: Plan) -> Wiring:
     return Wiring(plan, Inputs(Circuit(), plan.policy.inputs, [plan]))
 
@@ -24,7 +34,7 @@ def wire(plan: Plan) -> Wiring:
 def is_sound(spec: Spec, max_steps: int | None = None) -> bool:
     """Whether every input within `assume` gets exactly one answer. May raise `UndecidedError`."""
     with paused():
-        plan = plan_of(spec)
+        plan = plan_of(with_names_apart(spec))
         wiring, search = wire(plan), plan.search(max_steps)
         return next(faults(wiring, Prover(wiring.circuit, search), search), None) is None
 

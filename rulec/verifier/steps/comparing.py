@@ -85,6 +85,14 @@ def _lists_differ(circuit: Circuit, one: list[Member], other: list[Member]) -> T
     )
 
 
+def falls(circuit: Circuit, value: Term, variable: Term, where: Term) -> Term:
+    """That a value is lower on the second row of a pair, where the variable is higher."""
+    (before, met), (after, also_met) = circuit.on_two_rows([value, where], [variable])
+    rise = circuit.compare(circuit.difference(circuit.twin(variable), variable), ">")
+    fall = circuit.compare(circuit.difference(after, before), "<")
+    return circuit.all([met, also_met, rise, fall])
+
+
 def other_row(circuit: Circuit, pair: Point, moving: Sequence[Term]) -> Point:
     """The second row of a pair."""
     row = pair.row(each for each in list(pair.known) if not each.arguments)

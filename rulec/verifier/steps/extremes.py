@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any
 
 from rulec.geometry.steps.exact import Scalar, as_datum, run, show_exact
@@ -20,13 +21,15 @@ from rulec.spec.types import Kind, Type
 from rulec.support.collector import paused
 from rulec.support.errors import NoAnswerError, OptionError, OutOfReachError
 from rulec.support.prose import closest, listed
-from rulec.verifier.steps.answers import answered, wire
+from rulec.verifier.steps.answers import answered, wire, with_names_apart
 from rulec.verifier.steps.inputs import Inputs
 from rulec.verifier.steps.peaks import BOUNDLESS, Peak, peak_of
 from rulec.verifier.steps.prover import Prover
 from rulec.verifier.steps.terms.points import Point
-from rulec.verifier.steps.terms.terms import Term
+from rulec.verifier.steps.terms.terms import Term, size
 from rulec.verifier.steps.witnesses import TOO_LARGE_TO_SHOW, step_values, tidied
+
+_SLACK = Fraction(1, 10**5)
 
 
 @dataclass(frozen=True, repr=False)
@@ -107,7 +110,9 @@ def ordered_outputs(spec: Spec) -> list[str]:
     """Those that have extremes; if none has, the first, so that it is refused by name."""
     require_spec(spec)
     names = [each.name for each in spec.outputs]
-    return [name for name in names if _has_order(as_policy(spec), name)] or names[:1]
+    policy = as_policy(with_names_apart(spec))
+    pairs = zip(names, policy.outputs, strict=True)
+    return [name for name, each in pairs if _has_order(policy, each.name)] or names[:1]
 
 
 def _has_order(policy: Policy, name: str) -> bool:
@@ -119,7 +124,9 @@ def extremes_of(
     spec: Spec, names: Sequence[str], where: str | None, max_steps: int | None
 ) -> list[Extremes]:
     require_spec(spec)
-    policy = as_policy(spec)
+    outputs, spec = spec.outputs, with_names_apart(spec)
+    renamed = {old.name: new.name for old, new in zip(outputs, spec.outputs, strict=True)}
+    policy, names = as_policy(spec), [renamed.get(name, name) for name in names]
     for name in names:
         if name not in policy.variables:
             meant = closest(str(name), policy.variables)
@@ -192,7 +199,9 @@ class Ends:
         proved = "no limit is proved" if bound == way * math.inf else f"it is never {side} {limit}"
         if peak.row is None or peak.value is None:
             return Extreme(None, bound, False, False, None, None, f"undecided; {proved}")
-        as_good = circuit.all([where, circuit.compare(signed, ">=", peak.value)])
+        # Beside a bound that is never reached, a rounder row serves as well as the nearest.
+        slack = _SLACK * (size(peak.value) + 1) * (peak.is_decided and peak.is_open)
+        as_good = circuit.all([where, circuit.compare(signed, ">=", peak.value - slack)])
         point = tidied(prover, peak.row, as_good)
         best = self._scalar(point[value])
         if not peak.is_decided:

@@ -28,8 +28,11 @@ from rulec.verifier.steps.terms.terms import (
     plain,
     round_to,
     single,
+    size,
 )
 
+_MOST_CUTS = 128  # that are kept as places to try
+_LAST_SINGLE = 2**128 - 2**104
 NO_LABEL = -1  # the number of a label that is not in the type
 
 
@@ -74,7 +77,7 @@ class Inputs:
         low: Bound = -inf if bounds.low is None else self.number(bounds.low, type)
         high: Bound = inf if bounds.high is None else self.number(bounds.high, type)
         if (grid := grid_of(type)) is None:
-            held = single if type.kind is Kind.FLOAT32 else double
+            held = _held_as_single if type.kind is Kind.FLOAT32 else double
             opened = not bounds.low_closed, not bounds.high_closed
             return make(Domain(name, *opened, held, cuts), low, high, None)
         if not isinstance(low, float):
@@ -93,7 +96,8 @@ class Inputs:
             if isinstance(axis, LabelAxis):
                 yield from axis.labels
             elif isinstance(axis, NumberAxis):
-                lows = (axis.interval(cell, cell + 1).low for cell in range(1, axis.size))
+                stride = 1 + axis.size // _MOST_CUTS
+                lows = (axis.interval(cell, cell + 1).low for cell in range(1, axis.size, stride))
                 yield from (each for each in lows if each is not None)
 
     def labels(self, type: Type) -> Sequence[Value]:
@@ -104,7 +108,7 @@ class Inputs:
 
     @cached_property
     def _categories(self) -> tuple[Value, ...]:
-        """Every label that is written anywhere, and two more, so that a pair can differ."""
+        """Two labels that are written nowhere, so that a pair can differ; then all that are."""
         named: list[object] = []
         for plan in self._plans:
             named += (it for axis in plan.axes if isinstance(axis, LabelAxis) for it in axis.labels)
@@ -116,7 +120,7 @@ class Inputs:
                 named += (value for _, value in getattr(claim, "inputs", ()))
         labels = {it: None for it in named if isinstance(it, str) and not isinstance(it, Computed)}
         others = (f"other_{number}" if number > 1 else "other" for number in count(1))
-        return (*labels, *islice((each for each in others if each not in labels), 2))
+        return (*islice((each for each in others if each not in labels), 2), *labels)
 
     def number(self, value: Value, type: Type) -> Number:
         if isinstance(value, Decimal):
@@ -135,12 +139,19 @@ class Inputs:
 
     def row(self, point: Point, names: Iterable[str]) -> dict[str, Datum]:
         """These inputs, as data holds them."""
-        return {
-            name: None
-            if point[self.wires[name].missing]
-            else as_datum(self.scalar(point[self.wires[name].value], self.types[name]))
-            for name in names
-        }
+        return {name: self._datum(point, name) for name in names}
+
+    def _datum(self, point: Point, name: str) -> Datum:
+        (value, missing), type = self.wires[name], self.types[name]
+        if point[missing]:
+            return None
+        if not value.grid and size(point[value]) >= 2**63:
+            return float(point[value])
+        return as_datum(self.scalar(point[value], type))
+
+
+def _held_as_single(value: Number) -> Number:
+    return single(max(-_LAST_SINGLE, min(value, _LAST_SINGLE)))
 
 
 def grid_of(type: Type) -> Number | None:

@@ -25,7 +25,8 @@ from rulec.verifier.steps.terms.terms import (
 )
 
 BOUNDLESS = 10**100  # a term that passes this, and has no bound in sight, counts as having none
-_NEAR = Fraction(1, 10**9)  # of a bound's size: how near a row must come to one that none reaches
+_STEPS_A_HALVING = 20_000
+NEAR = Fraction(1, 10**12)  # of a bound's size: how near a row must come to one that none reaches
 
 
 @dataclass
@@ -74,12 +75,13 @@ class _Search:
         if peak.bound == inf and self._reaches(">", BOUNDLESS):
             return
         variables = self.circuit.variables_of(value)
-        is_continuous = value.grid is None and any(each.grid is None for each in variables)
+        is_endless = any(not it.grid or inf in (-it.low, it.high) for it in variables)
         while self._best < peak.bound and self._reaches(">", self._best):
+            self.prover.search.spend(_STEPS_A_HALVING)
             self._climb()
             if self._best < peak.bound:
                 self._reaches(">=", self._halfway())
-            if is_continuous and self._best < peak.bound and self._approaches():
+            if is_endless and not value.grid and self._best < peak.bound and self._approaches():
                 return
         peak.bound, peak.is_open = self._best, False
 
@@ -123,19 +125,23 @@ class _Search:
         middle, leeway = Fraction(best + bound, 2), Fraction(bound - best, 4)
         if grid:
             return round_to(middle, grid, "up")
-        simple = (middle.limit_denominator(4**power) for power in count())
-        return plain(next(each for each in simple if abs(each - middle) <= leeway))
+        return _simplest(middle - leeway, middle + leeway)
 
     def _approaches(self) -> bool:
         """Whether rows come as near as matters to a bound that none reaches."""
-        peak = self.peak
+        peak, compare = self.peak, self.circuit.compare
         assert not isinstance(peak.bound, float)
         if not peak.is_open and self._reaches(">=", peak.bound):
             return False
-        near = peak.bound - _NEAR * (size(peak.bound) or 1)
-        if self._best < near:
-            row = self.prover.find(self.where, self.circuit.compare(self.value, ">=", near))
-            if row is None:
+        if self._best < (near := peak.bound - NEAR * (size(peak.bound) or 1)):
+            if (row := self.prover.find(self.where, compare(self.value, ">=", near))) is None:
                 return False
             self._take(row)
-        return self._reaches(">", self._best)
+        simple = _simplest(self._best, peak.bound)
+        return not self._reaches(">=", simple) and self._reaches(">", self._best)
+
+
+def _simplest(low: Number, high: Number) -> Number:
+    """A fraction in (low, high] with a small denominator."""
+    near = (Fraction(low + high, 2).limit_denominator(2**power) for power in count())
+    return plain(next(each for each in near if low < each <= high))

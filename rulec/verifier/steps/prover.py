@@ -7,9 +7,9 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from contextlib import AbstractContextManager
-from functools import cache
 
 from rulec.geometry.search import Search
+from rulec.verifier.steps.comparing import falls
 from rulec.verifier.steps.methods.branches import Branches
 from rulec.verifier.steps.methods.method import NEVER, Answer, Method, allowance
 from rulec.verifier.steps.methods.narrowing import Narrowing
@@ -30,15 +30,15 @@ class Prover:
         self.circuit, self.search = circuit, search
         self.trials = Trials(circuit, search)
         value_sets = ValueSets(circuit, search)
-        signs = Signs(circuit, search, self._is_plainly_never)
-        shortcuts = (
-            signs,
+        shortcuts = [
+            Signs(circuit, search, self._is_plainly_never),
             self.trials,
+            Climbing(self.trials, is_short=True),
             value_sets,
             Branches(circuit, self.find),
             Narrowing(circuit, search),
-            Climbing(self.trials),
-        )
+            Climbing(self.trials, is_short=False),
+        ]
         self.methods: list[Method] = [
             *(each for each in shortcuts if type(each) in SHORTCUTS),
             Solver(circuit, search, value_sets if ValueSets in SHORTCUTS else None),
@@ -69,26 +69,17 @@ class Prover:
                 if (answer := method.find(condition)) is not None:
                     break
             assert answer is not None
-            if answer.witness and isinstance(method, Climbing | Solver):
+            if answer.witness and isinstance(method, Solver):
                 self.trials.remember(answer.witness())
             self._answers[condition] = answer
         return self._answers[condition]
 
-    def find_fall(self, value: Term, variable: Term, where: Term) -> tuple[Row | None, Term]:
-        """A pair as `Method.fall` gives it, if there is one, and the condition that it meets."""
-        circuit = self.circuit
-
-        @cache
-        def falls() -> Term:
-            (before, met), (after, also_met) = circuit.on_two_rows([value, where], [variable])
-            rise = circuit.compare(circuit.difference(circuit.twin(variable), variable), ">")
-            fall = circuit.compare(circuit.difference(after, before), "<")
-            return circuit.all([met, also_met, rise, fall])
-
+    def find_fall(self, value: Term, variable: Term, where: Term) -> Row | None:
+        """A pair as `Method.fall` gives it, if there is one."""
         for method in self.methods:
             if (answer := method.fall(value, variable, where)) is not None:
-                return (answer.witness(), falls()) if answer.witness else (None, circuit.false)
-        return self.find(falls()), falls()
+                return answer.witness() if answer.witness else None
+        return self.find(falls(self.circuit, value, variable, where))
 
     def share(self, among: int) -> AbstractContextManager[None]:
         """An allowance of an even share of the work that is left."""

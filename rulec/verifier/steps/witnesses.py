@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from fractions import Fraction
+from functools import lru_cache
 from itertools import islice
 
 from rulec.geometry.steps.exact import Run, as_datum
@@ -15,7 +16,8 @@ from rulec.verifier.steps.terms.points import Point, usual
 from rulec.verifier.steps.terms.terms import Number, Row, Term, admits, plain, size
 
 TOO_LARGE_TO_SHOW = "the numbers grow too large to compute"  # why the scorer may refuse a witness
-_TRIES = 16  # for each variable
+_TRIES = 12  # for each variable
+_MANY = 20
 _STEPS = 2_000_000
 
 
@@ -26,7 +28,7 @@ def tidied(prover: Prover, row: Row, condition: Term, kept: Iterable[Term] = ())
     assert point[condition]
     variables = [each for each in variables[::-1] if each not in kept]  # "is missing" goes first
     with allowance(prover.search, _STEPS):
-        for _ in range(2):
+        for _ in range(2 if len(variables) < _MANY else 1):
             before = point
             for variable in variables:
                 for value in islice(_rounder(prover, variable, point[variable]), _TRIES):
@@ -42,6 +44,12 @@ def tidied(prover: Prover, row: Row, condition: Term, kept: Iterable[Term] = ())
 
 def _rounder(prover: Prover, variable: Term, value: Number) -> Iterator[Number]:
     if value == (first := usual(variable)):
+        return
+    if variable.data.usual:  # a date, which has no digits to round
+        nearer = (
+            it for it in prover.trials.landmarks(variable) if size(it - first) < size(value - first)
+        )
+        yield from sorted([first, *nearer], key=lambda each: size(each - first))
         return
     contexts = [
         Context(digits, way) for digits in (1, 2, 3, 5, 8) for way in (ROUND_FLOOR, ROUND_CEILING)
@@ -60,6 +68,7 @@ def _rounder(prover: Prover, variable: Term, value: Number) -> Iterator[Number]:
             yield each
 
 
+@lru_cache(4096)
 def _oddness(number: Number) -> tuple[bool, int, Number]:
     digits = Context(40).divide(number.numerator, number.denominator).as_tuple().digits
     return number.denominator > 1, len("".join(map(str, digits)).rstrip("0")), size(number)

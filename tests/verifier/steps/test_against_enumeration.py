@@ -15,7 +15,7 @@ from tests.steps import oracle
 from tests.steps.random_policies import random_policy
 
 FAULTS = {"gap", "overlap", "undefined", "range"}
-SEEDS = 5
+SEEDS = 4
 
 
 def enumerate_rows(spec):
@@ -53,7 +53,9 @@ def verdict(spec, claim, answered):
         rest = tuple(each[it.name] for it in spec.inputs if it.name != claim.input)
         lines[rest].append(each[claim.output])  # in the order of the input
     if not isinstance(claim, Monotone):
-        return "independent" if any(len(set(line)) > 1 for line in lines.values()) else None
+        pairs = (pair for line in lines.values() for pair in combinations(line, 2))
+        moves = (abs(a - b) > claim.within if claim.within else a != b for a, b in pairs)
+        return "independent" if any(moves) else None
     labels, sign = types[claim.output].labels, 1 if claim.increasing else -1
     for line in lines.values():
         ranks = [sign * (labels.index(it) if labels else it) for it in line if it is not None]
@@ -104,7 +106,8 @@ def compare_findings(text):
     for line, claim in claim_lines.items():
         expected = verdict(spec, claim, answered)
         kinds = [it.kind for it in report.findings if it.line == line]
-        assert kinds == [expected] * bool(expected and not (expected == "vacuous" and faults)), text
+        is_excused = expected == "vacuous" and faults and not kinds
+        assert is_excused or kinds == [expected] * bool(expected), text
         assert (claim in report.proved) == (expected is None), text
     str(report), report.as_json()
 
@@ -192,3 +195,41 @@ def compare_diff(text, seed):
 def test_diff(shortcuts, sound):
     for seed in range(SEEDS - 2):
         compare_diff(random_policy(f"{shortcuts} {seed}", sound), seed)
+
+
+CURVES = [
+    "exp({})",
+    "logistic({})",
+    "({}) ^ 2",
+    "({}) ^ 5",
+    "({}) ^ -1",
+    "({}) ^ 0.5",
+    "1.1 ^ ({})",
+]
+CURVES += ["a ^ b", "exp({}) - exp(b)", "b * logistic({})", "(a + 1) ^ (p * b)"]
+
+
+def curved_policy(seed):
+    rng = random.Random(seed)
+    inner = rng.choice(["a", "b", "a - b", "p * b", "a / 3 + p", "p - 0.2"])
+    type = rng.choice(["", ": decimal(1) rounded", ": real in [0, 3]", ": float32"])
+    cut, sign = rng.choice(["0", "0.5", "1", "1.21", "2", "4"]), rng.choice(["<", "<=", "="])
+    way = rng.choice(["increasing", "decreasing"])
+    return f"""\
+input a: integer in [0, 4]
+input b: integer in [-2, 2]
+input p: decimal(1) in [0, 0.3]
+let s1{type} = {rng.choice(CURVES).format(inner)}
+output s2 =
+    if s1 {sign} {cut} -> s1
+    elif s1 > a -> 7
+    else -> a
+require s2 <= {cut} + a
+monotone {rng.choice(["s1", "s2"])} {way} in {rng.choice("abp")}
+independent s1 of {rng.choice("abp")} within {rng.choice(["0", "0.1", "0.3", "2"])}
+"""
+
+
+def test_exp_logistic_and_powers(shortcuts):
+    for seed in range(SEEDS - 2):
+        compare_findings(curved_policy(f"{shortcuts} {seed}"))

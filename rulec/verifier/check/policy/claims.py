@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from fractions import Fraction
 from itertools import islice
 
-from rulec.geometry.scales import scale_of
 from rulec.geometry.steps.exact import Exact, Run, exact, show_exact
-from rulec.spec.conditions import Condition, Constant, atoms
+from rulec.spec.conditions import Condition, atoms
 from rulec.spec.findings import Mark
 from rulec.spec.model import Claim, Example, Independent, Monotone, Require
 from rulec.spec.printer import show_name
@@ -17,10 +15,10 @@ from rulec.support.prose import listed
 from rulec.verifier.check.inquiry import MARKS_SHOWN, Evidence, brief, span_of
 from rulec.verifier.check.policy.inquiry import PolicyInquiry, confirm
 from rulec.verifier.check.policy.unused import names_in_claim
-from rulec.verifier.steps.comparing import differs, narrowed, on_both_rows, other_row
+from rulec.verifier.steps.claims import condition_of, refutation, rising, scope_of, stated
+from rulec.verifier.steps.comparing import narrowed, other_row
 from rulec.verifier.steps.terms.points import Point
 from rulec.verifier.steps.terms.terms import Number, Term, admits
-from rulec.verifier.steps.wiring import Member
 from rulec.verifier.steps.witnesses import step_values, tidied
 
 
@@ -28,26 +26,22 @@ def check_claim(inquiry: PolicyInquiry, claim: Claim) -> bool:
     """Whether the claim is proved; if not, a finding says why, here or at an earlier fault."""
     if isinstance(claim, Example):
         return _example(inquiry, claim)
-    circuit, wiring = inquiry.circuit, inquiry.wiring
-    condition = claim.condition if isinstance(claim, Require) else claim.where or Constant(True)
-    if not _is_defined(inquiry, claim, condition, circuit.true):
+    scope = scope_of(inquiry.wiring, claim)
+    is_defined = _is_defined(inquiry, claim, condition_of(claim), inquiry.circuit.true)
+    if not (is_defined and _says_something(inquiry, claim, scope)):
         return False
-    scope = wiring.region(inquiry.plan.region(condition))
-    if isinstance(claim, Monotone):
-        scope = circuit.all([scope, circuit.negation(wiring.wires[claim.input].missing)])
-    if not _says_something(inquiry, claim, scope):
-        return False
+    among = inquiry.circuit.all([scope, inquiry.answered])
     if isinstance(claim, Require):
-        return _is_defined(inquiry, claim, claim.outputs, scope) and _require(inquiry, claim, scope)
+        return _is_defined(inquiry, claim, claim.outputs, scope) and _require(inquiry, claim, among)
     if isinstance(claim, Monotone):
-        return _monotone(inquiry, claim, scope)
-    return _independent(inquiry, claim, scope)
+        return _monotone(inquiry, claim, among)
+    return _independent(inquiry, claim, among)
 
 
 def _says_something(inquiry: PolicyInquiry, claim: Claim, scope: Term) -> bool:
     if inquiry.prover.is_attained(scope, inquiry.answered):
         return True
-    if inquiry.answered is inquiry.wiring.assumed:
+    if not inquiry.prover.is_attained(scope, inquiry.wiring.assumed):  # else a fault is to blame
         inquiry.add(
             "vacuous",
             "no input meets this claim, so it says nothing",
@@ -79,31 +73,20 @@ def _is_defined(inquiry: PolicyInquiry, claim: Claim, condition: Condition, scop
 
 def _example(inquiry: PolicyInquiry, claim: Example) -> bool:
     circuit, wiring = inquiry.circuit, inquiry.wiring
-    stated = []
     pinned: dict[Term, Number] = {}
-    for name, value in claim.inputs:
-        type = wiring.types[name]
-        value = scale_of(type).snap(value) if type.is_number and value is not None else value
-        stated.append(wiring.equals(name, value))
-        if name in wiring.inputs.variables:
-            number = None if value is None else wiring.inputs.number(value, type)
-            own = zip(wiring.inputs.variables[name], (number, int(value is None)), strict=False)
-            pinned |= {it: held for it, held in own if held is not None and admits(it, held)}
-    scope = circuit.all(stated)
-    mistakes = [circuit.negation(wiring.equals(*each)) for each in claim.outputs]
-    for name, values in claim.lists:
-        numbers = (wiring.inputs.number(each, wiring.types[name]) for each in values)
-        members = [Member(circuit.true, circuit.constant(each)) for each in numbers]
-        mistakes.append(differs(circuit, wiring.lists[name], members))
-    wrong = circuit.any(mistakes)
+    for name, value in stated(wiring, claim):
+        number = None if value is None else wiring.inputs.number(value, wiring.types[name])
+        own = zip(wiring.inputs.variables.get(name, ()), (number, int(value is None)), strict=False)
+        pinned |= {it: held for it, held in own if held is not None and admits(it, held)}
+    among = circuit.all([scope_of(wiring, claim), inquiry.answered])
     # With the stated inputs put in, a whole row needs no search.
     constants = {variable: circuit.constant(value) for variable, value in pinned.items()}
-    met, broken = circuit.replaced([circuit.all([scope, inquiry.answered]), wrong], constants)
+    met, broken = circuit.replaced([among, refutation(wiring, claim, among)], constants)
     if not inquiry.prover.is_attained(met):
-        return _says_something(inquiry, claim, circuit.false)
-    if (row := inquiry.prover.find(met, broken)) is None:
+        return _says_something(inquiry, claim, scope_of(wiring, claim))
+    if (row := inquiry.prover.find(broken)) is None:
         return True
-    point = tidied(inquiry.prover, row | pinned, circuit.all([met, broken]), pinned)
+    point = tidied(inquiry.prover, row | pinned, broken, pinned)
     evidence, scored = _witness(inquiry, claim, point)
     names = [name for name, value in claim.outputs if scored.values[name] != exact(value)]
     names += (name for name, its in claim.lists if scored.values[name] != tuple(map(exact, its)))
@@ -121,11 +104,9 @@ def _example(inquiry: PolicyInquiry, claim: Example) -> bool:
     return False
 
 
-def _require(inquiry: PolicyInquiry, claim: Require, scope: Term) -> bool:
+def _require(inquiry: PolicyInquiry, claim: Require, among: Term) -> bool:
     required = inquiry.plan.region(claim.outputs)
-    if not (
-        point := inquiry.point(scope, inquiry.circuit.negation(inquiry.wiring.region(required)))
-    ):
+    if not (point := inquiry.point(refutation(inquiry.wiring, claim, among))):
         return True
     evidence, scored = _witness(inquiry, claim, point)
     confirm(scored.holds(inquiry.plan.region(claim.condition)) and not scored.holds(required))
@@ -158,29 +139,22 @@ def _outcomes(inquiry: PolicyInquiry, scored: Run, names: list[str]) -> Iterator
             yield from inquiry.leaf_mark(scored, name, 0, f"its {show_name(name)} comes from here")
 
 
-def _monotone(inquiry: PolicyInquiry, claim: Monotone, scope: Term) -> bool:
-    circuit, wire = inquiry.circuit, inquiry.wiring.wires[claim.output]
-    variable = inquiry.wiring.wires[claim.input].value
-    value = circuit.sum([(wire.value, 1 if claim.increasing else -1)])
-    where = circuit.all([scope, inquiry.answered, circuit.negation(wire.missing)])
-    row, falls = inquiry.prover.find_fall(value, variable, where)
-    if row is None:
+def _monotone(inquiry: PolicyInquiry, claim: Monotone, among: Term) -> bool:
+    circuit, (value, variable, where) = inquiry.circuit, rising(inquiry.wiring, claim, among)
+    if (row := inquiry.prover.find_fall(value, variable, where)) is None:
         return True
+    row = narrowed(circuit, row, value, variable, where)
     kept = [variable, circuit.twin(variable)] if variable.grid else []
-    point = tidied(inquiry.prover, narrowed(circuit, row, value, variable, where), falls, kept)
+    point = tidied(inquiry.prover, row, refutation(inquiry.wiring, claim, among), kept)
     way = "falls" if claim.increasing else "rises"
     _report_pair(inquiry, claim, point, [variable], f"{way} from {{}} to {{}} as {{}} rises")
     return False
 
 
-def _independent(inquiry: PolicyInquiry, claim: Independent, scope: Term) -> bool:
-    circuit, moving = inquiry.circuit, inquiry.wiring.inputs.variables[claim.input]
-    where = circuit.all([scope, inquiry.answered])
-    first, second = on_both_rows(inquiry.wiring, claim.output, moving)
-    moves = differs(circuit, first, second, Fraction(claim.within or 0))
-    (met,), (also_met,) = circuit.on_two_rows([where], moving)
-    if not (point := inquiry.point(moves, met, among=also_met)):
+def _independent(inquiry: PolicyInquiry, claim: Independent, among: Term) -> bool:
+    if not (point := inquiry.point(refutation(inquiry.wiring, claim, among))):
         return True
+    moving = inquiry.wiring.inputs.variables[claim.input]
     _report_pair(inquiry, claim, point, moving, "goes from {} to {} when only {} changes")
     return False
 

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from rulec.geometry.axes import LabelAxis, NumberAxis
-from rulec.geometry.cells import Cells, contains, meet, members, minus
+from rulec.geometry.cells import Cells, contains, meet, members, minus, runs
 from rulec.geometry.describing import describe_cells
 from rulec.geometry.paths import Block
 from rulec.geometry.regions import EVERYWHERE, Region, covering_boxes, outside
@@ -152,22 +152,32 @@ def _never(inquiry: PolicyInquiry, number: int, cells: Cells, where: Term) -> _R
         words = f"{name} is never {listed([*map(show_value, labels)], last='or')}"
         return _Reason(words, tuple(islice(_sources(inquiry, axis.name, labels), MARKS_SHOWN)))
     assert isinstance(axis, NumberAxis)
-    below, above = (0, present[0]), (present[-1], axis.size)
-    sides = [
-        (way, circuit.all([where, inquiry.wiring.test(number, side)]))
-        for way, side in ((1, below), (-1, above))
-        if side[0] < side[1]
+    return _never_among(inquiry, name, axis, wire.value, present, where)
+
+
+def _never_among(
+    inquiry: PolicyInquiry, name: str, axis: NumberAxis, value: Term, asked: Cells, where: Term
+) -> _Reason:
+    """Say how far the number does go, in each stretch of its axis that is not asked for."""
+    number, circuit = inquiry.plan.index[axis.name], inquiry.circuit
+    stretches = {
+        run: circuit.all([where, inquiry.wiring.test(number, run)])
+        for run in runs(minus(axis.present, asked))
+    }
+    found = [each for each in stretches.items() if inquiry.prover.is_attained(each[1])]
+    limits = [
+        limit_of(inquiry, value, axis.type, inside, way)
+        for (start, stop), inside in found[:2]
+        for way in [-1] * (start > 0) + [1] * (stop < axis.size)
     ]
-    sides = [(way, side) for way, side in sides if inquiry.prover.is_attained(side)]
-    between = minus((present[0], present[-1]), present)
-    limits = [limit_of(inquiry, wire.value, axis.type, side, way).words for way, side in sides]
-    if between and inquiry.prover.is_attained(where, inquiry.wiring.test(number, between)):
-        limits = []
-    if not limits or not all(limits):
-        return _Reason(f"no input has {inquiry.show(describe_cells(axis, cells))}")
-    words = f"{name} is {' or '.join(limits)}"
-    low, _, is_closed, _ = axis.interval(present[0], present[1])
-    return _Reason(words, short_of=low if is_closed and [way for way, _ in sides] == [1] else None)
+    if len(found) == 1 and all(each.words for each in limits):
+        low, _, is_closed, _ = axis.interval(asked[0], asked[1])
+        words = f"{name} is {' and '.join(each.words for each in limits)}"
+        return _Reason(words, short_of=low if is_closed and found[0][0][0] == 0 else None)
+    words = f"no input has {inquiry.show(describe_cells(axis, asked))}"
+    if len(found) == len(limits) == 2 and not any(each.is_open for each in limits):
+        words += f"; {name} is {limits[0].words} or {limits[1].words}"
+    return _Reason(words)
 
 
 def _sources(inquiry: PolicyInquiry, name: str, labels: Sequence[object]) -> Iterator[Mark]:

@@ -10,14 +10,13 @@ from rulec.spec.types import Type
 from rulec.verifier.check.policy.inquiry import PolicyInquiry
 from rulec.verifier.steps.methods.method import allowance
 from rulec.verifier.steps.peaks import BOUNDLESS, Peak, peak_of
-from rulec.verifier.steps.terms.terms import Bound, Term
+from rulec.verifier.steps.terms.terms import Term
 
 _STEPS = 1_000_000  # a bound that is not the tightest is still a reason
 
 
 class Limit(NamedTuple):
-    bound: Bound  # proved
-    is_open: bool
+    is_open: bool  # no row is at it
     words: str  # "at most 675"; empty if there is no limit
 
 
@@ -29,7 +28,7 @@ def limit_of(inquiry: PolicyInquiry, value: Term, type: Type, where: Term, way: 
         peak = peak_of(inquiry.prover, signed, where)
     bound, labels = way * peak.bound, inquiry.wiring.inputs.labels(type)
     if isinstance(bound, float) or abs(bound) > BOUNDLESS or (labels and bound < 0):
-        return Limit(bound, False, "")
+        return Limit(True, "")
     phrases = ("always below", "always above") if peak.is_open else ("at most", "at least")
     shown = show_step(as_datum(inquiry.wiring.inputs.scalar(bound, type)))
-    return Limit(bound, peak.is_open, f"{phrases[way < 0]} {shown}")
+    return Limit(peak.is_open, f"{phrases[way < 0]} {shown}")

@@ -8,14 +8,13 @@ from __future__ import annotations
 import math
 from bisect import bisect
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from functools import partial
-from itertools import count
 from random import Random
 
 from rulec.geometry.search import Search
-from rulec.verifier.steps.methods.method import Answer, Method
+from rulec.verifier.steps.methods.method import Answer, Method, allowance
 from rulec.verifier.steps.terms.circuit import Circuit, branches_of, has_fixed_values
 from rulec.verifier.steps.terms.points import Point, representatives, usual
 from rulec.verifier.steps.terms.terms import (
@@ -32,11 +31,12 @@ from rulec.verifier.steps.terms.terms import (
     round_to,
 )
 
-_RANDOM_ROWS, _FOUND_ROWS = 24, 8  # so that a question costs the same however many came before
+_RANDOM_ROWS, _FOUND_ROWS = 8, 8  # so that a question costs the same however many came before
 _MOVES = 12  # the values that a variable is given in one round of a climb
 _ROUNDS = 3
 _DEEPEST = 12  # how far into a condition its distance is measured
-_STEPS_A_TERM, _STEPS_A_SWEEP = 6, 150_000
+_STEPS_A_TERM, _STEPS_A_SWEEP = 6, 30_000
+_SHORT_CLIMBS, _LONG_CLIMB = (5, 1_500), (1, 20_000_000)  # how many, and the steps for each
 
 
 class Trials(Method):
@@ -68,7 +68,7 @@ class Trials(Method):
         enough = self.search.steps + _STEPS_A_SWEEP
         for point in self.points:
             highest: Point | None = None
-            moves = self._moves(variable)
+            moves = self._moves(variable, point[variable])
             ticks = (each + (variable.grid or 0) for each in moves)  # roundings show only up close
             for each in sorted({*moves, *(it for it in ticks if it <= variable.high)}):
                 other = point.moved(variable, each)
@@ -102,19 +102,17 @@ class Trials(Method):
         return self._landmarks[variable]
 
     def draw(self, variable: Term) -> Number:
-        """A landmark or, as often, a number of any size."""
+        """A landmark, or a number of any size."""
         random, landmarks = self._random, self.landmarks(variable)
         near = landmarks[int(random() * len(landmarks))]
-        if random() < 0.5:
+        if random() < (0.5 if variable.data.cuts else 0.25):
             return near
-        if random() < 0.5 and -math.inf < variable.low and variable.high < math.inf:
+        if random() < 0.6 and -math.inf < variable.low and variable.high < math.inf:
             span = Fraction(variable.high - variable.low)
             value = Fraction(variable.low) + span * int(random() * 1000) / 1000
         else:
             value = near + Fraction(int(random() * 200) - 100, 100) * 10 ** int(random() * 7)
-        if variable.grid:
-            return fit if admits(variable, fit := round_to(value, variable.grid, "up")) else near
-        return plain(value) if admits(variable, value) else near
+        return next(_fitted(variable, [value]), near)
 
     def climb(
         self, start: Point, terms: list[Term], cost: Callable[[Point], Number | float]
@@ -122,39 +120,63 @@ class Trials(Method):
         """Ever cheaper points, by moving one variable at a time, until no such move helps."""
         best, least = start, cost(start)
         yield best, least
-        variables = dict.fromkeys(it for each in terms for it in self.circuit.variables_of(each))
         for _ in range(_ROUNDS):
             before = least
-            for variable in variables:
+            for variable in _nearest_first(terms):
                 origin = best
-                for value in self._moves(variable):
+                for value in self._moves(variable, origin[variable]):
                     other = origin.moved(variable, value)
                     if (spent := self.paid(other, cost)) < least:
                         best, least = other, spent
                         yield best, least
                 if best is not origin:
-                    self.search.spend(len(origin.known) // 4)
+                    self.search.spend(len(origin.known) // 16)
                     best.settled()
             if least == before:
                 return
 
-    def _moves(self, variable: Term) -> list[Number]:
+    def _moves(self, variable: Term, now: Number) -> list[Number]:
         landmarks = self.landmarks(variable)
         moves = landmarks[:: 1 + len(landmarks) // (2 * _MOVES)] + landmarks[-1:]
-        draws = (self.draw(variable) for _ in count())
-        return list(dict.fromkeys([*moves, *(next(draws) for _ in range(_MOVES - len(moves)))]))
+        if len(moves) < _MOVES:  # so it is likely to be used in arithmetic
+            moves += _fitted(variable, (now * Fraction(tenths, 10) for tenths in (5, 9, 11, 20)))
+        moves += [self.draw(variable) for _ in range(_MOVES - len(moves))]
+        return list(dict.fromkeys(moves))
+
+
+def _fitted(variable: Term, values: Iterable[Number]) -> Iterator[Number]:
+    grid, held = variable.grid, variable.data.held or plain
+    near = (round_to(it, grid, "nearest") if grid else held(it) for it in values)
+    return (each for each in near if admits(variable, each))
+
+
+def _nearest_first(terms: list[Term]) -> Iterator[Term]:
+    """The variables beneath some terms."""
+    pending, seen = list(terms), set(terms)
+    for term in pending:
+        if term.op is Op.VARIABLE:
+            yield term
+        fresh = [each for each in dict.fromkeys(term.arguments) if each not in seen]
+        seen.update(fresh)
+        pending += fresh
 
 
 class Climbing(Method):
-    def __init__(self, trials: Trials) -> None:
-        self.trials = trials
+    """A few short climbs are cheaper than any other way. What a long one finds is worth keeping."""
+
+    def __init__(self, trials: Trials, is_short: bool) -> None:
+        self.trials, self.is_short = trials, is_short
 
     def find(self, condition: Term) -> Answer | None:
         trials, cost = self.trials, partial(distance, condition)
-        start = min(trials.points, key=lambda point: trials.paid(point, cost))
-        for point, left in trials.climb(start, [condition], cost):
-            if not left:
-                return Answer(partial(trials.row, point, condition))
+        starts, steps = _SHORT_CLIMBS if self.is_short else _LONG_CLIMB
+        for start in sorted(trials.points, key=lambda point: trials.paid(point, cost))[:starts]:
+            with allowance(trials.search, steps):
+                for point, left in trials.climb(start, [condition], cost):
+                    if not left:
+                        if not self.is_short:
+                            trials.remember(trials.row(point, condition))
+                        return Answer(partial(trials.row, point, condition))
         return None
 
 

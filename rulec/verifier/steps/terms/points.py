@@ -7,7 +7,7 @@ from fractions import Fraction
 from itertools import pairwise
 from math import inf
 
-from rulec.verifier.steps.terms.circuit import branches_of
+from rulec.verifier.steps.terms.circuit import branches_of, weighted
 from rulec.verifier.steps.terms.terms import (
     ABOVE,
     BELOW,
@@ -63,7 +63,9 @@ class Point:
         return {each: self[each] for each in variables}
 
     def __getitem__(self, term: Term) -> Number:
-        if term.height > _SHALLOW and term not in self.known:
+        if (value := self.known.get(term)) is not None:
+            return value
+        if self._is_deep(term):
             for each in beneath([term], self._is_deep):
                 self._value(each)
         return self._value(term)
@@ -86,6 +88,10 @@ class Point:
         elif op is Op.CHOICE:
             taken = (then for condition, then in branches_of(arguments) if value_of(condition))
             value = value_of(next(taken, arguments[-1]))
+        elif op is Op.SUM and (origin := self._origin) and term in origin.known:
+            moved = (part for part in weighted(term) if part[0].support & self._moved)
+            changes = (weight * (value_of(each) - origin[each]) for each, weight in moved)
+            value = sum(changes, origin.known[term])
         elif op is Op.ALL or op is Op.ANY:
             value = (all if op is Op.ALL else any)(map(value_of, arguments))
         else:

@@ -164,7 +164,7 @@ class Script:
                     near = self.past(tested, (value - tested.grid, ABOVE))
                     self.lines.append(f"(assert (=> {near} {text}))")
             bands = zip(past[::2], [*(f"(not {it})" for it in past[1::2]), "true"], strict=False)
-            return some(every(it for it in band if it != "true") for band in bands)
+            return some(map(every, bands))
         return f"(not {texts[0]})" if op is Op.NOT else (every if op is Op.ALL else some)(texts)
 
     def past(self, term: Term, edge: Edge) -> str:
@@ -221,11 +221,11 @@ def within(
 
 
 def every(parts: Iterable[str]) -> str:
-    return _joined("and", list(parts), "true")
+    return _joined("and", [each for each in parts if each != "true"], "true")
 
 
 def some(parts: Iterable[str]) -> str:
-    return _joined("or", list(parts), "false")
+    return _joined("or", [each for each in parts if each != "false"], "false")
 
 
 def _joined(operator: str, parts: list[str], neutral: str) -> str:
