@@ -79,7 +79,9 @@ class Drafts:
             raise refusal(node, "mixes kinds of value, or gives a time, which a spec lacks")
         for each in terms:
             self.inputs.used_as(each, next(iter(samples.values()), None))
-        return one_of([*terms] or [NULL], self.engine)
+        known = one_of([*terms] or [NULL], self.engine)
+        self.inputs.link(known)
+        return known
 
     def require_steady(self, term: Term, node: Expression) -> None:
         """Refuse to cut or round a value that the engine may compute a little off."""

@@ -123,6 +123,14 @@ class Inputs:
         for name in term.untyped if value is not None else ():
             self._values[name].setdefault(type(value), value)  # type: ignore[arg-type]
 
+    def link(self, term: Term) -> None:
+        """The columns that one value comes from are of one sort, whichever shows it."""
+        groups = [self._values[name] for name in sorted(term.untyped)]
+        for group in groups[1:]:
+            groups[0].update(group)
+            for name in [name for name, own in self._values.items() if own is group]:
+                self._values[name] = groups[0]
+
     def variables(self, used: Collection[str], outcomes: Collection[str]) -> list[Variable]:
         """With nothing else to go by, a column is a number if it is an outcome, or else text."""
         variables = []

@@ -29,7 +29,7 @@ from rulec.formats.tables.groups import Author, ungrouped
 from rulec.formats.tables.labels import label_tests, refuse_range
 from rulec.formats.tables.ranges import MULTIPLIED, Ranges
 from rulec.formats.tables.spelling import Spelling
-from rulec.spec.conditions import Compare, Condition, IsMissing, Not, atoms
+from rulec.spec.conditions import Condition, IsMissing, Not, atoms
 from rulec.spec.types import Kind, Type, Value, Variable
 from rulec.support.errors import FormatError
 
@@ -73,8 +73,6 @@ def _point_tests(
     def read(text: str) -> Condition:
         spelling.check_percent(text)
         if fold(text) in NOT_APPLICABLE:
-            if not ranges.has_numbers and not any(re.match(r"[-\d]*\d", x.text) for x in cells):
-                return Compare(name, "=", text)
             raise FormatError(f"{text} could be any value or none; write - or missing")
         text = spelling.listed(ranges.plain(text))
         text = re.sub(r"\s+or\s+(?=[-<>≤≥=\[(\d]|missing|blank|null)", ", ", text, flags=re.I)

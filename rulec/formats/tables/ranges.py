@@ -38,11 +38,11 @@ class Ranges:
     def __init__(self, cells: Sequence[Cell], name: str, type: Type | None) -> None:
         texts = {cell.text for cell in cells if '"' not in cell.text}
         self._name, self._type = name, type
-        self.has_numbers = bool(type and type.is_number) or any(
+        self._has_numbers = bool(type and type.is_number) or any(
             _BAND.search(text) and not looks_like_date(text) for text in texts
         )
         units = {unit.removesuffix("s") for text in texts for unit in _UNIT.findall(text)}
-        has_unit = self.has_numbers and len(units) == 1 and not any(map(_MONTH.match, units))
+        has_unit = self._has_numbers and len(units) == 1 and not any(map(_MONTH.match, units))
         self._unit = units.pop() if has_unit and not any(map(looks_like_date, texts)) else None
         self._words = {_word(found) for text in texts for found in MULTIPLIED.finditer(text)}
         # On its own, 5m is as likely metres or months.
@@ -78,7 +78,7 @@ class Ranges:
 
     def number(self, text: str) -> tuple[str, int]:
         """A word as a number that Spelling reads, and the power of ten that it is short of."""
-        if not self.has_numbers or (looks_like_date(text) and not text.isdecimal()):
+        if not self._has_numbers or (looks_like_date(text) and not text.isdecimal()):
             return text, 0
         found = MULTIPLIED.search(text)
         if found and (self._has_money or _word(found) not in ("m", "mm", "b")):

@@ -157,6 +157,11 @@ def test_conditions_count_as_one_and_zero_and_other_columns_are_named(read):
     assert "row by row: running" in str(spec)
 
 
+def test_columns_that_give_one_value_are_of_one_sort(read):
+    spec = read("CASE WHEN n > 1 THEN other WHEN home <> 'x' THEN home END")
+    assert [each.type.kind for each in spec.inputs] == ["real", "category", "category"]
+
+
 def test_an_outer_join_may_blank_a_case_that_has_an_else(read):
     spec = read(
         "SELECT COALESCE(f.points, 9) AS y FROM stays LEFT JOIN "
