@@ -11,6 +11,7 @@ from rulec.scoring.rows.refusals import refuse_partial
 from rulec.scoring.scorer import Scorer, scorer_of, warn_if_stale
 from rulec.spec.model import Decision, Spec, decision_of, once
 from rulec.spec.steps import Policy
+from rulec.support.errors import OptionError
 from rulec.support.fork_lock import holding_off_forks
 
 if TYPE_CHECKING:
@@ -91,9 +92,14 @@ def predict_proba(
 
 
 @holding_off_forks
-def assign(spec: Spec, data: Any, **read: Unpack[ReadKeywords]) -> Any:
-    """The name of each row's leaf."""
-    spec = decision_of(spec)
+def assign(spec: Spec, data: Any, *, step: str | None = None, **read: Unpack[ReadKeywords]) -> Any:
+    """The name of each row's leaf; in a spec with steps, of its leaf in the block `step`."""
+    if step is not None or not isinstance(spec, Decision):
+        from rulec.scoring.steps.leaves import leaf_names
+
+        if is_spark(data):
+            raise OptionError("a step's leaves are found outside Spark; give a local frame")
+        return leaf_names(spec, step, data, read_options(read))
     scorer = scorer_of(spec)
     if is_spark(data):
         from rulec import spark

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import logging
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Unpack
@@ -17,7 +15,7 @@ from rulec.analysis.measures import (
     number_measures,
     probability_measures,
 )
-from rulec.analysis.observing import leaves_of, target_of
+from rulec.analysis.observing import leaves_of, target_of, without_absent_weights
 from rulec.data.convert.cells import Array
 from rulec.data.options import ReadKeywords, read_options
 from rulec.data.table import Table
@@ -31,12 +29,14 @@ from rulec.predicting import is_spark
 from rulec.scoring.rows.inputs import Inputs
 from rulec.scoring.scorer import scorer_of, warn_if_stale
 from rulec.scoring.totals import ClassTotals, NumberTotals, class_totals, number_totals
-from rulec.spec.model import DEFAULT_OUTPUT, Decision, Spec, decision_of
+from rulec.spec.model import DEFAULT_OUTPUT, Decision, Spec, decision_of, require_spec
 from rulec.spec.printer import show_value
+from rulec.spec.steps import Policy, as_policy
 from rulec.spec.types import Kind, Type
 from rulec.support.collector import paused
 from rulec.support.errors import DataError, OptionError, UndecidedError
 from rulec.support.prose import counted, listed
+from rulec.support.records import Records
 
 
 def evaluate(
@@ -45,6 +45,7 @@ def evaluate(
     target: Any = None,
     *,
     output: str | None = None,
+    by: str | None = None,
     weights: Any = None,
     exposure: Any = None,
     task: str | None = None,
@@ -56,8 +57,18 @@ def evaluate(
 
     The target, weights and exposure default to those that a learned spec records. `task` says
     whether numbers are classes, and `event` names the label whose probability they are. A row
-    without an answer is an error, unless `skip_refused`.
+    without an answer is an error, unless `skip_refused`. With steps, `output` may name any of them,
+    and `by` one whose values group the rows.
     """
+    if isinstance(spec, Policy) or by is not None:
+        from rulec.analysis.steps.evaluating import evaluate_steps
+
+        require_spec(spec)
+        if is_spark(data):
+            raise OptionError("steps are evaluated outside Spark; give a file or a local frame")
+        stated = Options.recorded(None, weights=weights, exposure=exposure, task=task, event=event)
+        policy, reading = as_policy(spec), read_options(read)
+        return evaluate_steps(policy, data, target, output, by, stated, skip_refused, reading)
     spec = decision_of(spec)
     scorer = scorer_of(spec)
     warn_if_stale(spec)
@@ -77,7 +88,7 @@ def evaluate(
     if is_spark(data):
         poisson = loss == "poisson" or options.exposure is not None
         outcomes = None if fit.by_class else fit.numbers
-        options = _without_absent_weights(options, weights, data.columns.__contains__)
+        options = without_absent_weights(options, weights, data.columns.__contains__)
         given = {
             "output": fit.output.type,
             "weights": options.weights,
@@ -92,16 +103,8 @@ def evaluate(
         return fit.of(totals, options)
     named = (column for column in (target, weights, options.exposure) if isinstance(column, str))
     table = scorer.read(data, read_options(read), named)
-    options = _without_absent_weights(options, weights, lambda name: table.find(name) is not None)
+    options = without_absent_weights(options, weights, lambda name: table.find(name) is not None)
     return fit.to_table(table, target, options, skip_refused)
-
-
-def _without_absent_weights(options: Options, asked: Any, has: Callable[[str], bool]) -> Options:
-    """Fresh data need not carry the weights that the spec was learned with."""
-    if asked is not None or options.weights is None or has(options.weights):
-        return options
-    logging.getLogger("rulec").info("no column %s, so rows count equally", options.weights)
-    return replace(options, weights=None)
 
 
 class _Fit:
@@ -226,11 +229,13 @@ class _Fit:
             self.target, measures, baselines, leaves, "", classes, confusion, (*notes,)
         )
 
-    def _leaves(self, rows: Array, weight: Array, actual: Array, expected: Array) -> list[LeafFit]:
+    def _leaves(
+        self, rows: Array, weight: Array, actual: Array, expected: Array
+    ) -> Records[LeafFit]:
         empty = empty_leaves(self.spec) if not rows.all() else set()
         amounts = np.array([weight, actual, np.where(self.answers, expected, np.nan)])
         weights, actuals, expecteds = np.where(np.isnan(amounts), None, amounts).tolist()  # type: ignore[call-overload]
-        return [
+        return Records(
             LeafFit(
                 name,
                 as_datum(self.values[at]),
@@ -241,7 +246,7 @@ class _Fit:
                 node in empty,
             )
             for at, (node, name) in enumerate(self.spec.leaf_names.items())
-        ]
+        )
 
 
 def empty_leaves(spec: Decision) -> set[int]:

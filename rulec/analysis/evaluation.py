@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from rulec.analysis.measures import Measures
 from rulec.spec.findings import Datum, row_as_json
 from rulec.spec.printer import show_value
 from rulec.support.prose import aligned, counted
+from rulec.support.records import Records
 
 TITLES = {
     "rss": "RSS",
@@ -21,6 +22,8 @@ TITLES = {
     "log_loss": "log loss",
     "brier": "Brier",
     "auc": "AUC",
+    "gini": "Gini",
+    "ks": "KS",
 }
 _SHOWN_LEAVES, _SHOWN_CLASSES = 50, 20
 
@@ -29,6 +32,15 @@ def show_number(number: float | None, digits: int = 5) -> str:
     if number is None:
         return "-"
     return f"{number:,.0f}" if 10 ** (digits - 1) <= abs(number) < 1e15 else f"{number:,.{digits}g}"
+
+
+def show_share(share: float | None) -> str:
+    """Never 0% or 100% unless it is."""
+    if share is None:
+        return "-"
+    if 0 < share < 0.0005 or 0.9995 <= share < 1:
+        return "<0.1%" if share < 0.5 else ">99.9%"
+    return f"{share:.1%}"
 
 
 class LeafFit(NamedTuple):
@@ -48,6 +60,16 @@ class LeafFit(NamedTuple):
         return self.actual / self.expected if self.actual is not None and self.expected else None
 
 
+class GroupFit(NamedTuple):
+    """The rows with one value of a step."""
+
+    value: Datum
+    rows: int
+    weight: float
+    observed: float | None  # the mean of the target, or the rate of the event
+    predicted: float | None  # None for a score, which is on a scale of its own
+
+
 @dataclass(frozen=True, repr=False)
 class Evaluation:
     """Each of the `measures` is also an attribute, such as `.rmse` or `.error_rate`."""
@@ -55,11 +77,18 @@ class Evaluation:
     target: str
     measures: Measures
     baselines: dict[str, Measures]  # "constant" and "line", fitted to these same rows
-    leaves: list[LeafFit]
+    leaves: Records[LeafFit]  # none for a spec with steps
     weighted_by: str = ""
     classes: tuple[Datum, ...] = ()
     confusion: Any = None  # an array: actual by predicted class
     notes: tuple[str, ...] = ()
+    # The rest are for a spec with steps.
+    output: str | None = None
+    by: str | None = None
+    observed: str = ""  # the heading of that column in `groups`
+    groups: Records[GroupFit] = field(default_factory=Records)
+    measured: int = 0  # rows
+    is_rate: bool = False  # `observed` is a share of the rows
 
     def __getattr__(self, name: str) -> float | None:
         if name not in TITLES or name not in self.measures:
@@ -68,7 +97,7 @@ class Evaluation:
 
     @property
     def rows(self) -> int:
-        return sum(leaf.rows for leaf in self.leaves)
+        return self.measured or sum(leaf.rows for leaf in self.leaves)
 
     def as_json(self) -> dict[str, Any]:
         shown: dict[str, Any] = {"target": self.target, "rows": self.rows, **self.measures}
@@ -77,6 +106,9 @@ class Evaluation:
             shown["classes"] = [row_as_json({"": each})[""] for each in self.classes]
             shown["confusion"] = self.confusion.tolist()
         shown["leaves"] = [row_as_json(leaf._asdict()) for leaf in self.leaves]
+        if self.output is not None:
+            groups = [row_as_json(group._asdict()) for group in self.groups]
+            shown |= {"output": self.output, "by": self.by, "groups": groups}
         return shown | {"notes": list(self.notes)}
 
     def describe(self, every_leaf: bool = False) -> str:
@@ -86,7 +118,11 @@ class Evaluation:
             [TITLES[key], *(show_number(fit.get(key)) for fit in fits.values())]
             for key in self.measures
         ]
-        parts = [f"{self.target}: {counted(self.rows, 'row')}{weighted}", aligned(table, (1, 2, 3))]
+        subject = self.target
+        if self.output not in (None, self.target):
+            subject = f"{self.output} against {self.target}"
+        parts = [f"{subject}: {counted(self.rows, 'row')}{weighted}"]
+        parts += [aligned(table, (1, 2, 3))] * bool(self.measures)
         if 0 < len(self.classes) <= _SHOWN_CLASSES:
             names = [show_value(each) for each in self.classes]
             table = [["actual \\ predicted", *names]] + [
@@ -94,7 +130,11 @@ class Evaluation:
                 for name, row in zip(names, self.confusion, strict=True)
             ]
             parts.append(aligned(table, range(1, len(names) + 1)))
-        parts.append(self._leaf_table(len(self.leaves) if every_leaf else _SHOWN_LEAVES))
+        if listed := self.leaves or self.groups:
+            most = len(listed) if every_leaf else _SHOWN_LEAVES
+            text = self._leaf_table(most) if self.leaves else self._group_table(most)
+            rest = len(listed) - most
+            parts.append(text + (f"\nand {rest:,} more; --all lists them" if rest > 0 else ""))
         return "\n\n".join([*parts, *(f"note: {note}" for note in self.notes)])
 
     def _leaf_table(self, most: int) -> str:
@@ -112,9 +152,17 @@ class Evaluation:
             table.append(cells)
         if not self.weighted_by:
             table = [row[:4] + row[5:] for row in table]
-        text = aligned(table, range(2, len(table[0]) - 1))
-        rest = len(self.leaves) - most
-        return text + (f"\nand {rest:,} more; --all lists them" if rest > 0 else "")
+        return aligned(table, range(2, len(table[0]) - 1))
+
+    def _group_table(self, most: int) -> str:
+        show = show_share if self.is_rate else show_number
+        table = [[self.by or "", "rows", "share", self.observed, "predicted", "A/E"]]
+        for value, rows, _, observed, predicted in self.groups[:most]:
+            ratio = f"{observed / predicted:.3f}" if observed is not None and predicted else "-"
+            counts = f"{rows:,}", show_share(rows / self.rows)
+            table.append([show_value(value), *counts, show(observed), show(predicted), ratio])
+        width = 4 if self.groups[0].predicted is None else 6
+        return aligned([row[:width] for row in table], range(1, width))
 
     def __repr__(self) -> str:
         return self.describe()

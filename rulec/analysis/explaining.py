@@ -6,32 +6,26 @@ others can reach. For the nearest change, every input but one is held.
 
 from __future__ import annotations
 
-import logging
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from datetime import date
-from decimal import Decimal
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any, Unpack
 
-import numpy as np
-
 from rulec.analysis.explanation import Alternative, Explanation, Outcome, Possibility, Step
+from rulec.analysis.one_row import move, read_row
 from rulec.data.convert.columns import Column
-from rulec.data.options import ReadKeywords, ReadOptions, read_options
-from rulec.data.table import Table, read_table
-from rulec.geometry.axes import Axis, NumberAxis
+from rulec.data.options import ReadKeywords, read_options
+from rulec.geometry.axes import NumberAxis
 from rulec.geometry.cells import Cells, join, meet, minus, runs
 from rulec.geometry.describing import describe_region
 from rulec.geometry.faults import find_overlaps
 from rulec.geometry.lowering import Program, lower
 from rulec.geometry.paths import Block, branch_region
 from rulec.geometry.regions import EVERYWHERE, Box, Region, outside, tested_axes
-from rulec.geometry.thresholds import shortest_decimal
 from rulec.geometry.witnesses import as_datum, pick_value
 from rulec.language.locating import located
-from rulec.scoring.rows.inputs import BLANK, Inputs, value_of
+from rulec.scoring.rows.inputs import value_of
 from rulec.scoring.rows.partial import unanswered
 from rulec.scoring.rows.reasons import line_of
 from rulec.scoring.scorer import scorer_of, warn_if_stale
@@ -39,10 +33,10 @@ from rulec.spec.conditions import atoms
 from rulec.spec.findings import Datum
 from rulec.spec.model import ROOT, Keyword, Spec, decision_of
 from rulec.spec.printer import show_assignments, show_condition, show_leaf
+from rulec.spec.steps import Policy
 from rulec.spec.types import Kind
 from rulec.support.collector import paused
-from rulec.support.errors import NoAnswerError, OptionError
-from rulec.support.prose import closest, counted, listed
+from rulec.support.errors import NoAnswerError
 
 _FAULTS_SHOWN = 20  # in one block
 _PASSED_SHOWN = 5  # of the branches ahead of an `elif`, the nearest
@@ -55,51 +49,25 @@ def explain(
 
     An input that is left out, or is blank though it may not be missing, is unknown.
     """
+    if isinstance(spec, Policy):
+        from rulec.analysis.steps.explaining import explain_steps
+
+        with paused():
+            return explain_steps(spec, row, max_steps, read_options(read))
     spec = decision_of(spec)
     program = lower(spec)
     warn_if_stale(spec)
-    table, given = _read_row(program, row, read_options(read))
-    inputs = Inputs(program, table, given)
-    cells = {axis: int(column[0]) for axis, column in inputs.cells().items()}
-    if faults := [inputs.fault(axis, 0, cell) for axis, cell in cells.items() if cell < BLANK]:
-        raise NoAnswerError(f"no answer: {'; '.join(faults)}")
-    box: Box = {axis: (cell, cell + 1) for axis, cell in cells.items() if cell != BLANK}
+    inputs, cells = read_row(program, len(spec.inputs), program.tested, row, read_options(read))
+    box: Box = {axis: (cell, cell + 1) for axis, cell in cells.items()}
     values = {program.axes[axis].name: _value(inputs.columns[axis]) for axis in box}
     explainer = _Explainer(program, box, values, max_steps)
     if not box.keys() >= set(program.tested):
         with paused():
             return explainer.in_part()
-    placement = scorer_of(spec).place(table, once=True)
+    placement = scorer_of(spec).place(inputs.table, once=True)
     if len(placement.refused):
         raise NoAnswerError(f"no answer: {placement.reasons(placement.refused)[0]}")
     return explainer.in_whole(list(spec.leaves)[placement.leaves[0]])
-
-
-def _read_row(program: Program, row: Any, options: ReadOptions) -> tuple[Table, list[int]]:
-    """The row as a table, and the axes that it has columns for."""
-    if getattr(row, "ndim", None) == 1 and hasattr(row, "to_dict"):
-        row = row.to_dict()
-    if isinstance(row, Mapping):
-        # The word is a blank as it is in a spec, unless it is also one of the labels.
-        labelled = {axis.name for axis in program.axes if "missing" in getattr(axis, "labels", ())}
-        blank = {name for name, it in row.items() if isinstance(it, str) and it == "missing"}
-        row = {name: [None if name in blank - labelled else it] for name, it in row.items()}
-    elif isinstance(row, (list, tuple)) and not any(isinstance(it, Mapping) for it in row):
-        row = [row]
-    table = read_table(row, (), options, list(program.index))
-    if len(table) != 1 and table.names:
-        raise OptionError(f"explain takes one row, not {counted(len(table), 'row')}")
-    found = {number: table.find(axis.name) for number, axis in enumerate(program.axes)}
-    absent = [program.axes[number].name for number, at in found.items() if at is None]
-    strangers = [table.names[at] for at in sorted({*range(len(table.names))} - {*found.values()})]
-    for name in strangers:
-        if guess := closest(name, absent):
-            raise OptionError(f"the spec has no input {name}; did you mean {guess}?")
-    if strangers:
-        logging.getLogger("rulec").info("not inputs of the spec: %s", listed(strangers))
-    if not table.names:
-        table = read_table({"": [None]})
-    return table, [number for number in program.tested if found[number] is not None]
 
 
 def _value(column: Column) -> Datum:
@@ -239,10 +207,10 @@ class _Explainer:
         ]
         chosen: list[tuple[float, Datum, Cells, int]]
         if ordered and value is not None and moves:
-            below = max((move for move in moves if move[0][0] < here), default=None)
-            above = min((move for move in moves if move[0][0] > here), default=None)
+            below = max((each for each in moves if each[0][0] < here), default=None)
+            above = min((each for each in moves if each[0][0] > here), default=None)
             sides = [
-                (*_move(axis, value, here, run), run, node)
+                (*move(axis, value, here, run), run, node)
                 for run, node in filter(None, (below, above))
             ]
             chosen = [min(sides, key=lambda side: side[0])]
@@ -259,25 +227,6 @@ class _Explainer:
             )
             for size, to, run, node in chosen
         ]
-
-
-def _move(axis: Axis, value: Datum, here: int, run: Cells) -> tuple[float, Datum]:
-    """The size of the shortest move from a value into a run of cells, and where it ends."""
-    rising = run[0] > here
-    if not isinstance(axis, NumberAxis):
-        cell = run[0] if rising else run[1] - 1
-        return abs(cell - here) / axis.size, as_datum(pick_value(axis, (cell, cell + 1)))
-    low, high, low_closed, high_closed = axis.interval(*run)
-    end, closed = (low, low_closed) if rising else (high, high_closed)
-    if isinstance(end, date) and isinstance(value, date):
-        return abs((end - value).days) / 365, end
-    assert isinstance(end, Decimal) and isinstance(value, (int, float))
-    size = abs(float(end) - value) / (abs(value) or 1)
-    if closed:
-        return size, as_datum(end)
-    held = np.float32 if axis.type.kind is Kind.FLOAT32 else np.float64
-    beyond = np.nextafter(held(float(end)), held(math.inf if rising else -math.inf))
-    return size, as_datum(shortest_decimal(beyond))
 
 
 def _shared(sets: Iterable[Cells]) -> Cells:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from textwrap import shorten
 from typing import Any, NamedTuple
 
 from rulec.spec.findings import Datum, row_as_json
@@ -11,7 +13,7 @@ from rulec.spec.printer import show_assignments, show_name, show_value
 from rulec.support.prose import aligned, listed
 
 Outcome = Datum | dict[str, Datum]  # a dict holds several outputs
-_SHOWN = 12
+_SHOWN, _TERMS_SHOWN, _STEPS_SHOWN, _REASONS_SHOWN = 12, 5, 80, 4
 
 
 class Step(NamedTuple):
@@ -44,8 +46,62 @@ class Possibility(NamedTuple):
     condition: str
 
 
+class Term(NamedTuple):
+    """What one term gives to a sum, a list or the like."""
+
+    name: str  # the formula, or what the term tests
+    value: Datum
+    line: int
+    branch: str
+
+
+class StepValue(NamedTuple):
+    name: str
+    value: Datum | list[Datum]
+    shown: str  # marked `…` if its decimals do not end
+    line: int  # of the leaf, if the step is a block
+    branch: str  # those taken, or the formula
+    terms: list[Term]
+
+
+class Reason(NamedTuple):
+    """A term of a score that gave less than the most that it can."""
+
+    score: str
+    term: str
+    line: int
+    branch: str
+    points: float
+    best: float
+    lost: float
+
+
+class Open(NamedTuple):
+    """An output that part of a row does not settle."""
+
+    name: str
+    words: str
+    values: list[Datum]  # the labels that it can be, or hold
+    least: Datum = None
+    greatest: Datum = None
+
+
+def _show_value(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_show_value, value))}]"
+    if isinstance(value, float) and len(repr(value)) > 14:
+        return f"{show_value(float(f'{value:.6g}'))}…"
+    return show_value(value)
+
+
 def _show(outcome: Outcome) -> str:
     return show_assignments(outcome.items()) if isinstance(outcome, dict) else show_value(outcome)
+
+
+def _show_computed(outcome: Outcome) -> str:
+    if not isinstance(outcome, dict):
+        return _show_value(outcome)
+    return ", ".join(f"{show_name(name)} = {_show_value(it)}" for name, it in outcome.items())
 
 
 def _when(condition: str) -> str:
@@ -55,16 +111,16 @@ def _when(condition: str) -> str:
 def _as_json(value: Any) -> Any:
     if isinstance(value, list):
         return list(map(_as_json, value))
-    if isinstance(value, (Step, Alternative, Possibility)):
+    if isinstance(value, Step | Alternative | Possibility | StepValue | Term | Reason | Open):
         value = value._asdict()
     if isinstance(value, dict):
         return row_as_json({key: _as_json(each) for key, each in value.items()})
-    return value
+    return None if value in (math.inf, -math.inf) else row_as_json({"": value})[""]
 
 
-def _table(title: str, rows: Sequence[Sequence[str]]) -> str:
-    more = [f"  and {len(rows) - _SHOWN:,} more; --json lists them"] * (len(rows) > _SHOWN)
-    return "\n".join([title, aligned([["", *row] for row in rows[:_SHOWN]]), *more])
+def _table(title: str, rows: Sequence[Sequence[str]], most: int = _SHOWN) -> str:
+    more = [f"  and {len(rows) - most:,} more; --json lists them"] * (len(rows) > most)
+    return "\n".join([title, aligned([["", *row] for row in rows[:most]]), *more])
 
 
 @dataclass(frozen=True, repr=False)
@@ -82,10 +138,15 @@ class Explanation:
     possible: list[Possibility] = field(default_factory=list)
     needed: list[str] = field(default_factory=list)  # the inputs that would settle it
     unanswered: list[str] = field(default_factory=list)  # conditions in a gap or an overlap
+    # The rest are for a spec with steps, which has no `region`, `path` or `possible`.
+    steps: list[StepValue] = field(default_factory=list)  # those that the row settles
+    reasons: list[Reason] = field(default_factory=list)
+    open: list[Open] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
     @property
     def settled(self) -> bool:
-        return len(self.outcomes) == 1 and not self.unanswered
+        return len(self.outcomes) == 1 and not self.unanswered and not self.open
 
     @property
     def outcome(self) -> Outcome:
@@ -94,10 +155,69 @@ class Explanation:
 
     def as_json(self) -> dict[str, Any]:
         shown = {"settled": self.settled, "outcome": self.outcome, **vars(self)}
+        if not (self.steps or self.open):
+            del shown["steps"], shown["reasons"], shown["open"], shown["notes"]
         return dict(_as_json(shown))
 
     def __repr__(self) -> str:
-        return "\n\n".join(self._in_part() if self.leaf is None else self._in_whole())
+        if self.steps or self.open:
+            parts = self._steps_in_part() if self.leaf is None else self._steps_in_whole()
+        else:
+            parts = self._in_part() if self.leaf is None else self._in_whole()
+        return "\n\n".join([*parts, *(f"note: {note}" for note in self.notes)])
+
+    def _steps_in_whole(self) -> list[str]:
+        parts = [_show_computed(self.outcome), self._step_table()]
+        for score in dict.fromkeys(each.score for each in self.reasons):
+            rows = [
+                [it.term, f"{_show_value(it.lost)} below its highest", it.branch]
+                for it in self.reasons
+                if it.score == score
+            ]
+            parts.append(_table(f"what holds {show_name(score)} down most:", rows, _REASONS_SHOWN))
+        changes = [
+            [each.condition, f"-> {_show_computed(each.outcome)}", f"line {each.line}"]
+            for each in self.nearest
+        ]
+        if changes:
+            parts.append(_table("the nearest other outcome, changing one input:", changes))
+        return parts
+
+    def _step_table(self) -> str:
+        rows, names = [], {step.name for step in self.steps}
+        for step in self.steps:
+            how = shorten(step.branch, 70, placeholder=" …") if step.terms else step.branch
+            rows.append([f"{step.line} |", f"{show_name(step.name)} = {step.shown}", how])
+            # Of `a + b + c`, the terms that are steps or constants are in sight already.
+            terms = [
+                it._replace(branch=it.branch or it.name)
+                for it in step.terms
+                if it.branch or (it.name not in names and it.name != _show_value(it.value))
+            ]
+            rest = []
+            if len(terms) > _SHOWN and all(isinstance(it.value, int | float) for it in terms):
+                terms = sorted(terms, key=lambda it: -abs(it.value))  # type: ignore[arg-type]
+                terms, rest = terms[:_TERMS_SHOWN], terms[_TERMS_SHOWN:]
+            rows += [[f"{it.line} |", f"  {_show_value(it.value)}", it.branch] for it in terms]
+            if rest:
+                total = math.fsum(it.value for it in rest) if step.branch == "sum of" else None  # type: ignore[misc]
+                shown = "" if total is None else f"  {total:.6g}"
+                rows.append(["|", shown, f"{len(rest):,} smaller terms; --json lists them"])
+        if (hidden := len(rows) - _STEPS_SHOWN) > 0:
+            half = _STEPS_SHOWN // 2
+            rows[half:-half] = [["|", f"{hidden:,} more lines", "--json lists them"]]
+        return aligned(rows, [0])
+
+    def _steps_in_part(self) -> list[str]:
+        parts = []
+        if self.settled:
+            parts.append(f"{_show_computed(self.outcome)}, whatever the other inputs are")
+        rows = [[show_name(each.name), each.words] for each in self.open]
+        rows += [["no answer", f"for {each}"] for each in self.unanswered]
+        if rows:
+            needed = listed([show_name(name) for name in self.needed], _SHOWN)
+            parts.append(f"{_table('still possible:', rows)}\nto settle it, give {needed}")
+        return [*parts, f"settled:\n{self._step_table()}"] if self.steps else parts
 
     def _in_whole(self) -> list[str]:
         found = f"{_show(self.outcome)}: leaf {self.leaf}, line {self.line} {self.statistics}"

@@ -78,6 +78,15 @@ def probability_measures(totals: NumberTotals, outcomes: Array) -> Measures:
     return class_measures(weights, shares, shares.argmax(axis=1))
 
 
+def rank_measures(scores: Array, hits: Array, others: Array) -> Measures:
+    """How well higher scores pick out the hits. KS is the widest gap between the two's curves."""
+    if not (hits.any() and others.any()):
+        return dict.fromkeys(("auc", "gini", "ks"))
+    area, ranks = _area(scores, hits, others), np.unique(scores, return_inverse=True)[1]
+    gaps = np.cumsum(np.bincount(ranks, hits / hits.sum() - others / others.sum()))
+    return {"auc": area, "gini": 2 * area - 1, "ks": float(np.abs(gaps).max())}
+
+
 def _area(scores: Array, hits: Array, others: Array) -> float:
     """The chance that a row of the class outscores one of another; a tie counts half."""
     ranks = np.unique(scores, return_inverse=True)[1]

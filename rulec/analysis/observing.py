@@ -12,19 +12,26 @@ from rulec.data.table import Table
 from rulec.learner.cart.response import Response
 from rulec.learner.problem.options import Options
 from rulec.learner.problem.target import recorded
+from rulec.scoring.outcomes import Outcomes
 from rulec.scoring.scorer import scorer_of
-from rulec.spec.model import Decision
+from rulec.spec.model import Decision, Spec, decision_of
 from rulec.support.errors import OptionError
 
 
-def target_of(spec: Decision, target: Any, output: str | None) -> tuple[Any, int]:
-    """The target, by default the one that was learned, and the position of its output."""
+def target_of(
+    spec: Spec, target: Any, output: str | None, tree: Decision | None = None
+) -> tuple[Any, int]:
+    """The target, by default the one that was learned, and the position of its output.
+
+    `tree` is the block in question, if the spec has steps.
+    """
+    tree = tree or decision_of(spec)
     if target is None and (target := recorded(spec, "target")) is None:
         raise OptionError("the spec was not learned, so name the observed column with --target")
-    names = [each.name for each in spec.outputs]
+    names = [each.name for each in tree.outputs]
     if output is None and isinstance(target, str) and target in names:
         output = target
-    return target, scorer_of(spec).outcomes.position(output)
+    return target, Outcomes(tree).position(output)
 
 
 def without_absent_weights(options: Options, asked: Any, has: Callable[[str], bool]) -> Options:

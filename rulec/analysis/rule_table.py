@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rulec.analysis.evaluation import show_number
+from rulec.analysis.evaluation import show_number, show_share
 from rulec.spec.findings import Datum, row_as_json
 from rulec.spec.printer import show_name, show_value
 from rulec.support.errors import OptionError
@@ -122,15 +122,6 @@ class Rules(Records[Rule]):
             write_text(path, self.to_markdown() if suffix == ".md" else self.text(None) + "\n")
         else:
             raise OptionError(f"cannot write {path}; use .csv, .xlsx, .md or .txt")
-
-
-def show_share(share: float | None) -> str:
-    """Never 0% or 100% unless it is."""
-    if share is None:
-        return "-"
-    if 0 < share < 0.0005 or 0.9995 <= share < 1:
-        return "<0.1%" if share < 0.5 else ">99.9%"
-    return f"{share:.1%}"
 
 
 def _abridged(condition: str) -> str:

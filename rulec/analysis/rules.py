@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
-from rulec.analysis.evaluation import show_number
+from rulec.analysis.evaluation import show_number, show_share
 from rulec.analysis.observing import without_absent_weights
-from rulec.analysis.rule_table import Rule, Rules, show_share
+from rulec.analysis.rule_table import Rule, Rules
 from rulec.analysis.tallying import Tally, event_among, tally_rows, tally_statistics
 from rulec.analysis.wording import whole_conditions
 from rulec.data.convert.cells import Array

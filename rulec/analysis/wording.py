@@ -62,7 +62,7 @@ def _usual(spec: Spec, tree: Decision, blank: Collection[str]) -> Box:
     """The cells of the inputs as they are declared."""
     if spec.catch_all is None:
         return {}
-    program, usual = lower(tree), {}
+    program, usual = lower(tree), Box()
     tests = (atom for node in tree.nodes if node.condition for atom in atoms(node.condition))
     said = {*blank, *(atom.name for atom in tests if isinstance(atom, IsMissing))}
     for each in written_inputs(spec):

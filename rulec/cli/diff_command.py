@@ -25,6 +25,9 @@ def command(
     target: Annotated[
         str | None, typer.Option(help="With --data, show this column's rate in each cell.")
     ] = None,
+    output: Annotated[
+        str | None, typer.Option(metavar="NAME", help="With --data and steps, the one to tabulate.")
+    ] = None,
     tolerance: Annotated[
         float, typer.Option(min=0, help="Ignore numbers that moved by no more than this.")
     ] = 0,
@@ -43,18 +46,22 @@ def command(
 
     if target is not None and data is None:
         raise OptionError("--target names a column, so it needs --data")
+    if output is not None and data is None:
+        raise OptionError("--output chooses what rows are tabulated by, so it needs --data")
     specs = rulec.load(old), rulec.load(new)
     found = rulec.diff(*specs, tolerance=tolerance, proba=proba, max_steps=max_steps)
     swaps = None
     if data is not None:
         regions = found if isinstance(found, Diff) else None
-        swaps = rulec.swap_sets(*specs, data, target, diff=regions, **read)
+        swaps = rulec.swap_sets(
+            *specs, data, target, diff=regions, output=output, tolerance=tolerance, **read
+        )
     rows = [int(count) for count in swaps.change_rows] if swaps else None
     if as_json:
         shown = found.as_json()
         if swaps:
             shown["swap_sets"] = swaps.as_json()
-            for change, count in zip(shown["changes"], rows or (), strict=True):
+            for change, count in zip(shown["changes"], rows or (), strict=False):
                 change["rows"] = count
         emit_json(shown)
     else:

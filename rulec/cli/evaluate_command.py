@@ -18,6 +18,9 @@ def command(
     read: ReadKeywords,
     target: Target = None,
     output: Output = None,
+    by: Annotated[
+        str | None, typer.Option(metavar="STEP", help="Show what is observed by this step.")
+    ] = None,
     weights: Weights = None,
     exposure: Exposure = None,
     task: Task = None,
@@ -32,9 +35,18 @@ def command(
 
     Example: rulec evaluate salary.rules players.csv --target salary
     """
-    options = {"output": output, "weights": weights, "exposure": exposure, "task": task}
     found = rulec.evaluate(
-        rulec.load(spec), data, target, event=event, skip_refused=keep_going, **options, **read
+        rulec.load(spec),
+        data,
+        target,
+        output=output,
+        by=by,
+        weights=weights,
+        exposure=exposure,
+        task=task,
+        event=event,
+        skip_refused=keep_going,
+        **read,
     )
     if json:
         emit_json(found.as_json())

@@ -7,7 +7,7 @@ import typer
 import rulec
 from rulec.cli.common import OutputPath, SpecPath, emit, refuse_overwriting
 from rulec.cli.data_options import DataPath, with_read_options
-from rulec.cli.observed_options import Event, Exposure, Output, Target, Task, Weights
+from rulec.cli.observed_options import Event, Exposure, Output, Step, Target, Task, Weights
 from rulec.data.options import ReadKeywords
 from rulec.support.files import read_bytes
 
@@ -20,6 +20,7 @@ def command(
     out: OutputPath = None,
     target: Target = None,
     output: Output = None,
+    step: Step = None,
     weights: Weights = None,
     exposure: Exposure = None,
     task: Task = None,
@@ -40,6 +41,7 @@ def command(
         data,
         target,
         output=output,
+        step=step,
         weights=weights,
         exposure=exposure,
         task=task,

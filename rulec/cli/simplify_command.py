@@ -9,7 +9,7 @@ import typer
 
 import rulec
 from rulec.cli.common import MaxSteps, OutputPath, SpecPath, emit
-from rulec.spec.model import decision_of
+from rulec.cli.observed_options import Step
 from rulec.support.prose import counted
 
 
@@ -30,6 +30,7 @@ def command(
             show_default=False,
         ),
     ] = None,
+    step: Step = None,
     out: OutputPath = None,
     max_steps: MaxSteps = None,
 ) -> None:
@@ -37,15 +38,15 @@ def command(
 
     Example: rulec simplify tree.rules --as list -o short.rules
     """
-    from rulec.verifier.simplify.simplifying import count_conditions
+    from rulec.verifier.simplify.simplifying import count_conditions, count_leaves
 
     original = rulec.load(spec)
-    result = rulec.simplify(original, form, proba=proba, max_steps=max_steps)
+    result = rulec.simplify(original, form, step=step, proba=proba, max_steps=max_steps)
     emit(str(result), out)
     before, after = (
-        f"{counted(len(each.leaves), 'leaf', 'leaves')} and "
+        f"{counted(count_leaves(each), 'leaf', 'leaves')} and "
         f"{counted(count_conditions(each), 'condition')}"
-        for each in map(decision_of, (original, result))
+        for each in (original, result)
     )
     logging.getLogger("rulec").info(
         f"nothing to simplify: {before}"

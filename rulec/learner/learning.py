@@ -28,6 +28,7 @@ from rulec.support.compiling import job
 from rulec.support.limits import MAX_DEPTH
 from rulec.support.progress import progress
 from rulec.support.prose import counted
+from rulec.support.records import Records
 
 logger = logging.getLogger("rulec")
 Parameters = ParamSpec("Parameters")
@@ -44,10 +45,10 @@ class Fit:
     measure: str  # what the errors in `pruning` are, such as "mean squared error"
     importances: dict[str, float]  # each input's share of what the kept splits gained
     advice: str  # if the tree is too large to read, the options that give smaller ones
-    _table: Callable[[], list[Subtree]] = field(repr=False)
+    _table: Callable[[], Records[Subtree]] = field(repr=False)
 
     @cached_property
-    def pruning(self) -> list[Subtree]:
+    def pruning(self) -> Records[Subtree]:
         """The nested subtrees of the grown tree, smallest first."""
         return self._table()
 
@@ -157,7 +158,7 @@ def _pruning_measure(training: Training) -> str | None:
 
 def _grow_and_prune(
     training: Training, judge: Judge
-) -> tuple[Tree, Callable[[], list[Subtree]], bool]:
+) -> tuple[Tree, Callable[[], Records[Subtree]], bool]:
     """The tree, a function that gives its pruning table, and whether it was cross-validated."""
     options, response, budget = training.options, training.response, training.options.budget
     sample = training.sort(can_tally(response, budget))
@@ -188,7 +189,7 @@ def _grow_and_prune(
     return tree, partial(path.table, weight, chosen, validated), bool(folds)
 
 
-def _unpruned_table(judge: Judge, tree: Tree, weight: float) -> list[Subtree]:
+def _unpruned_table(judge: Judge, tree: Tree, weight: float) -> Records[Subtree]:
     with job(len(tree.rows) * tree.depth * SECONDS_A_STEP):
         return judge.path(tree).table(weight)
 

@@ -20,7 +20,7 @@ from rulec.learner.nodes import Item, Outline
 from rulec.learner.work import Floats, Ints
 from rulec.spec.blanks import written_inputs
 from rulec.spec.conditions import atoms
-from rulec.spec.model import ROOT, Claim, Decision, Keyword, Monotone, Node, decision_of
+from rulec.spec.model import ROOT, Claim, Decision, Keyword, Monotone, Node, Spec, decision_of
 from rulec.spec.types import Kind, Type, Value, Variable
 from rulec.support.errors import NoAnswerError, OptionError
 from rulec.support.prose import counted, listed
@@ -36,6 +36,8 @@ _ACCOUNTS = (
     "Grown beneath ",
     "Then cut back",
 )
+
+_CLAIMS = "example", "require", "monotone", "independent", "range"
 
 
 def load_start(start: Decision | str | os.PathLike[str]) -> Decision:
@@ -268,16 +270,16 @@ def _folds_into_elif(top: Decision, index: int) -> bool:
     return node.keyword is Keyword.ELSE and is_ordered and not has_words
 
 
-def broken_claims(spec: Decision, claims: tuple[Claim, ...]) -> list[str]:
+def broken_claims(spec: Spec, claims: tuple[Claim, ...]) -> list[str]:
     """How each of these claims fails, for those that do."""
     if not claims:
         return []
     from rulec.verifier.check.checking import check
 
     findings = check(replace(spec, claims=claims)).findings
-    return [each.message for each in findings if each.kind in ("example", "require", "monotone")]
+    return [each.message for each in findings if each.kind in _CLAIMS]
 
 
-def mention_broken_claims(spec: Decision) -> None:
+def mention_broken_claims(spec: Spec) -> None:
     for message in broken_claims(spec, spec.claims):
         logger.warning("warning: a claim no longer holds: %s", message)

@@ -69,7 +69,8 @@ def _twin(name: str, nodes: Sequence[Node]) -> Step:
 
 def leaf_names(spec: Spec, step: str | None, data: Any, options: ReadOptions) -> Array:
     """The name of each row's leaf in one block. Every row must get that far."""
-    finder = LeafFinder(spec, [block_step(spec, step)])
+    chosen = block_step(spec, step)
+    finder = LeafFinder(spec, [chosen])
     (leaves,), scored = finder.place(finder.read(data, options))
     scored.require()
-    return np.array([*tree_of(spec, step).leaf_names.values()], object).take(leaves)
+    return np.array([*tree_of(spec, chosen.name).leaf_names.values()], object).take(leaves)

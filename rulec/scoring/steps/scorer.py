@@ -142,7 +142,7 @@ class StepScorer:
         answered, faulty = {}, {}
         for at in np.flatnonzero(~refused).tolist():
             row = int(rows[at])
-            done = run(self.plan, {column.name: _held(column, row) for column in columns})
+            done = run(self.plan, {column.name: held_value(column, row) for column in columns})
             if done.fault:
                 refused[at] = True
                 faulty[row] = Run(self.plan, done.values, fault=done.fault)
@@ -158,7 +158,7 @@ def _counts_blanks(policy: Policy) -> bool:
     return bool(policy.catch_all and policy.learned)
 
 
-def _held(column: Column, row: int) -> Value | Fraction | None:
+def held_value(column: Column, row: int) -> Value | Fraction | None:
     """A value that lies in its type, without the noise that a float may carry."""
     held = column.values[row]
     if held != held or (column.missing is not None and column.missing[row]):

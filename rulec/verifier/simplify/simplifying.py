@@ -14,11 +14,13 @@ from typing import NoReturn, get_args
 from rulec.geometry.lowering import lower
 from rulec.geometry.paths import Block
 from rulec.geometry.regions import EVERYWHERE, Box, Region, tested_axes
+from rulec.geometry.steps.trees import step_named
 from rulec.geometry.witnesses import Witnesses
 from rulec.language.locating import located
 from rulec.spec.conditions import atoms
-from rulec.spec.model import ROOT, Decision, Keyword, Spec, decision_of
+from rulec.spec.model import ROOT, Decision, Keyword, Node, Spec, decision_of
 from rulec.spec.printer import show_assignments
+from rulec.spec.steps import Policy, as_policy
 from rulec.support.collector import paused
 from rulec.support.errors import NoAnswerError, OptionError
 from rulec.support.prose import counted, listed
@@ -31,6 +33,7 @@ from rulec.verifier.simplify.phrasing import length
 from rulec.verifier.simplify.reshaping import Piece, as_list, as_rules, as_tree, commonest, merged
 from rulec.verifier.simplify.rewriting import rewrite
 from rulec.verifier.simplify.shares import shares_matter
+from rulec.verifier.simplify.stepwise import simplify_steps
 from rulec.verifier.simplify.tidying import tidy
 
 _logger = logging.getLogger("rulec")
@@ -42,7 +45,12 @@ _Entry = tuple[int, Region]  # a branch, and what reaches it
 
 
 def simplify(
-    spec: Spec, form: Form | None = None, *, proba: bool | None = None, max_steps: int | None = None
+    spec: Spec,
+    form: Form | None = None,
+    *,
+    step: str | None = None,
+    proba: bool | None = None,
+    max_steps: int | None = None,
 ) -> Spec:
     """A shorter spec that is proved to give the same outcome for every input.
 
@@ -52,10 +60,21 @@ def simplify(
 
     With `proba`, every input keeps its class shares too. By default it does where they are the
     point of the tree, as they are for a rare event.
+
+    In a spec with steps, each block and term is simplified in turn, or only those of `step`.
     """
-    spec = decision_of(spec)
     if form is not None and form not in get_args(Form):
         raise OptionError(f"the form must be {listed(get_args(Form), last='or')}, not {form!r}")
+    if isinstance(spec, Policy):
+        return simplify_steps(spec, step, lambda tree: _shortened(tree, form, proba, max_steps))
+    if step is not None:
+        step_named(spec, step)
+    return _shortened(decision_of(spec), form, proba, max_steps)
+
+
+def _shortened(
+    spec: Decision, form: Form | None, proba: bool | None, max_steps: int | None
+) -> Decision:
     if proba is None:
         proba = shares_matter(spec)
         if proba:
@@ -89,9 +108,17 @@ def simplify(
     return result
 
 
-def count_conditions(spec: Decision) -> int:
+def count_conditions(spec: Spec) -> int:
     """The comparisons that a spec's branches print."""
-    return sum(1 for node in spec.nodes if node.condition for _ in atoms(node.condition))
+    return sum(1 for node in _nodes(spec) if node.condition for _ in atoms(node.condition))
+
+
+def count_leaves(spec: Spec) -> int:
+    return sum(1 for node in _nodes(spec) if node.leaf)
+
+
+def _nodes(spec: Spec) -> Iterator[Node]:
+    return (node for step in as_policy(spec).steps for nodes in step.trees for node in nodes)
 
 
 def _length(spec: Decision) -> tuple[float, int]:

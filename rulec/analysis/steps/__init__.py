@@ -1,0 +1,1 @@
+"""The same jobs for a spec with steps."""
