@@ -92,7 +92,7 @@ class Rules(Records[Rule]):
     def text(self, most: int | None = RULES_SHOWN) -> str:
         table = self._cells(most)
         outcome = 1 + ("step" in self.columns())
-        are_numbers = all(type(rule.outcome) in (int, float, type(None)) for rule in self)
+        are_numbers = 2 * sum(type(rule.outcome) in (int, float) for rule in self) > len(self)
         text = aligned(table, range(outcome + (not are_numbers), len(table[0]) - 1))
         if rest := len(self) - len(table) + 1:
             text += f"\nand {rest:,} more; --all lists them"

@@ -8,6 +8,7 @@ from rulec.geometry.axes import Axis, LabelAxis, NumberAxis
 from rulec.geometry.cells import Cells, contains, count, meet, minus, runs
 from rulec.geometry.pieces import labels_in, points_in, ranges_in
 from rulec.geometry.regions import Box, Region, fold
+from rulec.spec.computed import Computed
 from rulec.spec.conditions import (
     Compare,
     Condition,
@@ -53,6 +54,8 @@ def describe_cells(axis: Axis, cells: Cells, within: Cells | None = None) -> Con
         return any_of([_numbers(axis, present, possible), *blank])
     assert isinstance(axis, LabelAxis)
     if axis.type.kind is Kind.BOOLEAN and present == (0, 1) and within == axis.present:
+        if isinstance(axis.name, Computed):
+            return Compare(axis.name, "=", False)  # as in `reasons is not empty`
         return Not(Compare(axis.name, "=", True))
     return any_of([_labels(axis, present, possible), *blank])
 

@@ -263,7 +263,7 @@ def _of_numbers(
         ranks, way = rank_measures(numbers, hits, others), "higher"
         if (ranks["gini"] or 0) < 0:
             ranks, way = rank_measures(-numbers, hits, others), "lower"
-        note = f"{show_name(output)} is taken as a score: the {way}, the higher the {title}"
+        note = f"{show_name(output)} ranks the rows: the {way} it is, the higher the {title}"
         return _Fit(ranks, None, y, None, title, note=note)
     outcomes, groups = np.unique(numbers, return_inverse=True)
     totals = number_totals(groups, outcomes, y, weights, response.loss.is_rate)

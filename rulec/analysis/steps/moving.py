@@ -15,7 +15,7 @@ from rulec.geometry.steps.exact import show_exact
 from rulec.scoring.steps.results import Result
 from rulec.scoring.steps.scorer import step_scorer_of
 from rulec.spec.model import Spec
-from rulec.spec.printer import show_name, show_value
+from rulec.spec.printer import show_value
 from rulec.spec.steps import as_policy
 from rulec.spec.types import Kind
 from rulec.support.errors import OptionError
@@ -101,7 +101,7 @@ def _numbers(
     kept = zip((before, after), answered, strict=True)
     totals = [math.fsum(values[rows & ~np.isnan(values)]) for values, rows in kept]
     totals = [round(each, places) if on_grid else each for each in totals]
-    kinds = "lower", "same", "higher", show_name(name), "missing"
+    kinds = "lower", "same", "higher", "a value", "missing"
     lower, same, higher, some, missing = (words.setdefault(each, len(words)) for each in kinds)
     unmatched = np.isnan(before) | ~answered[0]
     now = np.select([np.isnan(after), unmatched, fell, rose], [missing, some, lower, higher], same)

@@ -9,16 +9,21 @@ from __future__ import annotations
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import count
+from typing import Any
 
 from rulec.geometry.lowering import lower
 from rulec.geometry.paths import Block, descend
 from rulec.geometry.steps.plan import plan_of
 from rulec.geometry.steps.trees import step_named, tree_of
+from rulec.language.locating import located
 from rulec.language.parser import parse
+from rulec.spec.computed import Computed
+from rulec.spec.conditions import And, Compare, Condition, Constant, Not, Or
 from rulec.spec.diagnostics import SpecError
 from rulec.spec.model import ROOT, Decision, Keyword, Node
 from rulec.spec.printer import show_name
-from rulec.spec.steps import Policy, Step, Terms, Tree
+from rulec.spec.steps import Policy, Step, Terms, Tree, as_policy
 from rulec.support.errors import NoAnswerError, OptionError
 
 Shorten = Callable[[Decision], Decision]
@@ -30,8 +35,10 @@ def simplify_steps(policy: Policy, name: str | None, shorten: Shorten) -> Policy
     if name is not None and not chosen[0].trees:
         raise OptionError(f"{show_name(name)} has no branches to simplify")
     shorter = {it.name: new for it in chosen if (new := _step(policy, it, shorten, name)) is not it}
-    if not shorter or (result := _with(policy, shorter)) is not None:
-        return result if shorter else policy  # type: ignore[return-value]
+    if not shorter:
+        return policy
+    if (result := _with(policy, shorter)) is not None:
+        return result
     # A step's type follows from its leaves, and another step may name a label that only a dead
     # leaf gave. Such a step stays as it is.
     for each in shorter:
@@ -40,12 +47,22 @@ def simplify_steps(policy: Policy, name: str | None, shorten: Shorten) -> Policy
 
 
 def _with(policy: Policy, steps: dict[str, Step]) -> Policy | None:
+    """The policy with these steps printed afresh, and the rest of its text as it was."""
     edited = replace(policy, steps=tuple(steps.get(each.name, each) for each in policy.steps))
     try:
-        read = parse(str(edited))
+        printed, written = as_policy(parse(str(edited))), located(policy)
+        lines, fresh = str(written).split("\n"), str(printed).split("\n")
+        for step in reversed(written.steps):
+            if step.name in steps:
+                lines[_lines(step)] = fresh[_lines(printed.step_of[step.name])]
+        return as_policy(parse("\n".join(lines)))
     except SpecError:
         return None
-    return read if isinstance(read, Policy) else edited
+
+
+def _lines(step: Step) -> slice:
+    spans = [each.span for each in (step, step.trees[0][0], step.trees[-1][-1]) if each.span]
+    return slice(min(it.line for it in spans) - 1, max(it.end_line for it in spans))
 
 
 def _step(policy: Policy, step: Step, shorten: Shorten, asked: str | None) -> Step:
@@ -73,10 +90,49 @@ def _tree(policy: Policy, step: Step, at: int, shorten: Shorten) -> Sequence[Nod
     tree = tree_of(policy, step.name, at if is_term else None)
     if is_term and _has_inner_gap(tree):
         return nodes
-    result = shorten(tree)
+    aliases = _aliases(tree)
+    masked = _renamed(tree, aliases) if aliases else tree
+    result = shorten(masked)
+    if result is masked:
+        return nodes
     if is_term and (result.nodes[0].keyword is Keyword.WHEN or _has_inner_gap(result)):
         return nodes
-    return nodes if result is tree else result.nodes
+    return _renamed(result, {alias: name for name, alias in aliases.items()}).nodes
+
+
+def _aliases(tree: Decision) -> dict[str, str]:
+    """Plain words for the formulas in a tree, since a spec of its own cannot have any."""
+    names = [each.name for each in tree.inputs]
+    used = [*names, *(value for leaf in tree.leaves.values() for value in leaf.values)]
+    taken = {*used, *(label for it in (*tree.inputs, *tree.outputs) for label in it.type.labels)}
+    free = (word for number in count() if (word := f"formula_{number}") not in taken)
+    return {each: next(free) for each in dict.fromkeys(used) if isinstance(each, Computed)}
+
+
+def _renamed(tree: Decision, names: dict[Any, str]) -> Decision:
+    def tests(condition: Condition) -> Condition:
+        if isinstance(condition, And | Or):
+            return type(condition)(tuple(map(tests, condition.parts)))
+        if isinstance(condition, Not):
+            part = tests(condition.part)
+            if isinstance(part, Compare) and part.value is True and isinstance(part.name, Computed):
+                return replace(part, value=False)
+            return Not(part)
+        if isinstance(condition, Constant):
+            return condition
+        return replace(condition, name=names.get(condition.name, condition.name))
+
+    nodes = tuple(
+        replace(
+            node,
+            condition=node.condition and tests(node.condition),
+            leaf=node.leaf
+            and replace(node.leaf, values=tuple(names.get(it, it) for it in node.leaf.values)),
+        )
+        for node in tree.nodes
+    )
+    inputs = tuple(replace(each, name=names.get(each.name, each.name)) for each in tree.inputs)
+    return replace(tree, inputs=inputs, nodes=nodes)
 
 
 def _has_inner_gap(term: Decision) -> bool:
