@@ -84,7 +84,7 @@ def _obligations(wiring: Wiring) -> Iterator[_Obligation]:
         yield _Obligation(
             span_of(policy.assumptions[0]).line, "some input is assumed", "sat", assumed
         )
-    found = []
+    found: list[_Obligation] = []
     for stage, hazards in zip(wiring.plan.stages, wiring.hazards, strict=True):
         found += _branches(wiring, stage)
         for what, hazard in zip(_HAZARDS, hazards, strict=True):

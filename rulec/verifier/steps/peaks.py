@@ -9,7 +9,6 @@ from itertools import count
 from math import inf
 
 from rulec.spec.conditions import Operator
-from rulec.support.errors import UndecidedError
 from rulec.verifier.steps.prover import Prover
 from rulec.verifier.steps.terms.circuit import conjuncts
 from rulec.verifier.steps.terms.points import Point
@@ -41,11 +40,11 @@ class Peak:
 def peak_of(prover: Prover, value: Term, where: Term) -> Peak:
     """If the work runs out, the result says how far it got."""
     search = _Search(prover, value, where)
-    try:
+    with prover.share(4 / 3):
         search.run()
-    except UndecidedError:
-        return search.peak
-    search.peak.is_decided = True
+        search.peak.is_decided = True
+    with prover.share(1):
+        search.lower_the_bound()
     return search.peak
 
 
@@ -84,6 +83,13 @@ class _Search:
             if is_endless and not value.grid and self._best < peak.bound and self._approaches():
                 return
         peak.bound, peak.is_open = self._best, False
+
+    def lower_the_bound(self) -> None:
+        """If the best row could not be proved best, levels well above it may yet be ruled out."""
+        peak = self.peak
+        while not peak.is_decided and peak.value is not None and peak.value < peak.bound < inf:
+            self.prover.search.spend(_STEPS_A_HALVING)
+            self._reaches(">=", self._halfway())
 
     @property
     def _best(self) -> Number:

@@ -81,9 +81,9 @@ class Prover:
                 return answer.witness() if answer.witness else None
         return self.find(falls(self.circuit, value, variable, where))
 
-    def share(self, among: int) -> AbstractContextManager[None]:
+    def share(self, among: float) -> AbstractContextManager[None]:
         """An allowance of an even share of the work that is left."""
-        return allowance(self.search, int(self.search.max_steps - self.search.steps) // among)
+        return allowance(self.search, int((self.search.max_steps - self.search.steps) / among))
 
     def _is_plainly_never(self, condition: Term) -> bool:
         with allowance(self.search, _STEPS_A_LEMMA):

@@ -58,7 +58,7 @@ class BlockInquiry(Inquiry):
 
 
 class PolicyInquiry(BlockInquiry):
-    how_to_ease = "bound the inputs, and make whole those that are"
+    how_to_ease = "narrow the types of the inputs, or multiply fewer of them together"
 
     def __init__(self, plan: Plan, max_steps: int | None, strict: bool) -> None:
         super().__init__(plan, max_steps, strict)
