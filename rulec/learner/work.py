@@ -10,7 +10,7 @@ see `rulec.learner.cart.tallies`.
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +24,9 @@ Entries = NDArray[np.int64]
 Codes = NDArray[np.uint8]
 Flags = NDArray[np.bool_]
 
-POSITION = 0x7FFFFFFF  # as a mask, it also spares numba its test for a negative index
+# As a mask, this also spares numba its test for a negative index. It is numpy's integer, since an
+# uncompiled int32 cannot be combined with so large a one of Python's.
+POSITION = cast(int, np.int64(0xFFFFFFFF))
 BLANK = 0x7FFFFFFF  # the rank of a missing value
 # Gains closer than this share of the node's loss are a tie, whatever the rounding of their sums.
 TIE = 1e-11

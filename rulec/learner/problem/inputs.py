@@ -140,12 +140,13 @@ def _is_exact(values: Array) -> bool:
 def _are_whole(column: Column, rows: Ints) -> bool:
     if column.values.dtype.kind != "f":
         return True
-    for some in (rows[:64], rows):
-        values = column.values[some]
-        values = values[~np.isnan(values)]
+    for some in (rows[:64], rows if len(rows) < len(column) else slice(None)):
+        values = np.ascontiguousarray(column.values[some])
+        values = values[~np.isnan(values)] if column.type.missing else values
         if (values != np.rint(values)).any():
             return False
-    return bool(len(values) and np.abs(values).max() <= 2 ** np.finfo(values.dtype).nmant)
+    largest = max(-values.min(initial=0), values.max(initial=0))
+    return bool(len(values) and largest <= 2 ** np.finfo(values.dtype).nmant)
 
 
 def _is_id(column: Column, rows: Ints, is_sole: bool) -> bool:
