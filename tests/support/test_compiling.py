@@ -39,6 +39,8 @@ def test_learning_and_scoring_agree_compiled_or_not(loss):
         data["trade"] = np.array([f"t{code}" for code in random.integers(16, size=len(y))])
         data["huge"] = pd.array(2**62 + random.integers(40, size=len(y)), "Int64")
         data |= {f"flag{at}": random.random(len(y)) < 0.5 for at in range(18)}
+        data["empty"] = np.full(len(y), np.nan)
+        data["ends"] = random.choice([-(2**63), 0, 2**63 - 1], len(y))
         uncompiled, compiled = both_ways(work)
         assert uncompiled == compiled
 

@@ -27,6 +27,7 @@ from rulec.learner.work import (
     Flags,
     Floats,
     Ints,
+    as_int64,
 )
 from rulec.spec.types import Kind
 from rulec.support.compiling import kernel
@@ -154,7 +155,7 @@ def _pack(keys: Entries, is_float: bool, blank: Flags, position_bits: int, packe
         for position in range(len(keys)):
             bits = keys[position]
             keys[position] = -(bits & _LARGEST) if bits < 0 else bits
-    low, high, used = _LARGEST, -_LARGEST - 1, 0
+    low, high, used = as_int64(_LARGEST), as_int64(-_LARGEST - 1), as_int64(0)
     for position in range(len(keys)):
         if len(blank) == 0 or not blank[position]:
             low, high = min(low, keys[position]), max(high, keys[position])

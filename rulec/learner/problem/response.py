@@ -62,7 +62,8 @@ def read_response(
         if options.event is not None and output is None:
             event = require_class(classes, options.event, "event")
             if len(classes) > 2:
-                labels = event_and_rest(options.event)
+                own = classes[event]
+                labels = event_and_rest(own if isinstance(own, str) else options.event)
                 type_, classes, y = Type(Kind.LABELS, labels=labels), labels, (y == event) * 1.0
     else:
         type_, y = output or Type(Kind.REAL), np.where(wanted, _as_floats(column), 0.0)
