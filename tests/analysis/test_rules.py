@@ -87,7 +87,7 @@ def test_files_keep_text_as_text(tmp_path):
 
 def test_every_table_is_a_frame():
     data = {"x": [1, 2, 3, 4, 5, 6], "y": [1.0, 1, 2, 2, 8, 9]}
-    spec = rulec.learn(data, "y", max_leaves=3, prune="none")
+    spec = rulec.learn(data, "y", max_leaves=3, min_leaf=1, prune="none")
     tables = {
         "lift": rulec.rules(spec),
         "members": rulec.regions(spec, data),

@@ -1,6 +1,7 @@
 import itertools
 import json
 import logging
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -8,6 +9,8 @@ from scipy.stats import ks_2samp
 from sklearn.metrics import log_loss, roc_auc_score
 
 import rulec
+from tests.steps import oracle
+from tests.steps.random_policies import random_policy
 
 TEXT = """\
 # A small lender.
@@ -191,3 +194,33 @@ def test_simplify_shortens_blocks_and_terms_and_leaves_the_rest_alone(answers):
         assert values.tolist() == answers[name].tolist()
     assert "1.5" in str(rulec.simplify(spec, step="decision"))
     assert rulec.simplify(spec, step="age_pts") is spec
+
+
+@pytest.mark.parametrize("seed", range(40, 70))
+def test_simplify_keeps_every_answer_of_a_random_policy(seed):
+    spec = rulec.parse(random_policy(seed, sound=seed % 2 == 0))
+    result = rulec.simplify(spec)
+
+    def answer(policy, row):
+        with suppress(oracle.NoAnswer):
+            return oracle.score(policy, row)
+
+    for row in oracle.all_rows(spec)[::7]:
+        assert answer(result, row) == answer(spec, row)
+
+
+def test_the_commands_take_steps(cli, tmp_path):
+    (tmp_path / "a.rules").write_text(TEXT.replace("score: integer", "score"))
+    (tmp_path / "b.rules").write_text(TEXT.replace("-> 15", "-> 5"))
+    (tmp_path / "rows.csv").write_text("age,debt,income,home,bad\n19,1,,rent,1\n26,1,4,own,0\n")
+
+    def as_json(line):
+        return json.loads(cli(*line.split(), "--json").stdout)
+
+    assert as_json("explain a.rules age=18")["outcomes"] == [{"decision": "decline"}]
+    assert as_json("evaluate a.rules rows.csv --target bad --output score")["gini"] == 1
+    assert as_json("diff a.rules b.rules --data rows.csv")["swap_sets"]["changed"] == 1
+    assert len(as_json("rules a.rules --step other_pts --data rows.csv")["rules"]) == 3
+    assert len(as_json("regions a.rules --step decision --steps")["leaves"]) == 4
+    assert "[n = 1" in cli("refit", "a.rules", "rows.csv", "--target=bad", "--step=age_pts").stdout
+    assert "nothing to simplify" in cli("simplify", "a.rules", "--step=age_pts").stderr

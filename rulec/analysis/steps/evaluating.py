@@ -39,7 +39,7 @@ from rulec.scoring.steps.scorer import step_scorer_of
 from rulec.scoring.steps.shares import share_name, shares_of
 from rulec.scoring.totals import class_totals, number_totals
 from rulec.spec.printer import show_name, show_value
-from rulec.spec.steps import Policy
+from rulec.spec.steps import Policy, Step
 from rulec.spec.types import Kind, Type, Value
 from rulec.support.errors import DataError, OptionError
 from rulec.support.prose import counted, listed
@@ -76,14 +76,16 @@ def evaluate_steps(
     output = output or _predicting(policy, target, by)
     classes: Sequence[Value] = ()
     share_names: Sequence[str] = ()
+    added: Sequence[Step] = ()
     if has_classes(policy, output) or asked.task == "classification":
         if asked.task == "regression":
             raise OptionError(f"regression needs numbers, but {output} is not one")
-        policy, classes, share_names = shares_of(policy, output)
+        extended, classes, share_names = shares_of(policy, output)
+        added = extended.steps[len(policy.steps) :]
     elif not policy.variables[output].type.is_number:
         raise OptionError(f"{show_name(output)} is a date; name a number or a label")
     names = list(dict.fromkeys([output, *share_names, *filter(None, [by])]))
-    scorer = step_scorer_of(leading_to(policy, names))
+    scorer = step_scorer_of(leading_to(policy, names, added))
     learned = Options.recorded(policy.learned, weights=asked.weights, exposure=asked.exposure)
     named = (each for each in (target, asked.weights, learned.exposure) if isinstance(each, str))
     table = scorer.read(data, reading, named)

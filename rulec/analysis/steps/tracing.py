@@ -17,7 +17,7 @@ from rulec.spec.computed import Computed
 from rulec.spec.conditions import Condition
 from rulec.spec.formulas import Chain, Formula, Name, Number, Operation
 from rulec.spec.model import ROOT, Keyword
-from rulec.spec.printer import computed, show_condition, show_formula
+from rulec.spec.printer import computed, show_condition, show_formula, show_name
 from rulec.spec.steps import Combine, Step, Tree, plain_names, tested_by
 
 _MOST_REASONED = 200  # terms; more make an ensemble, where no one tree is a reason
@@ -54,7 +54,7 @@ def _branch(tree: Program, leaf: int | None) -> tuple[str, int]:
     """The branches on the way to a leaf, and its line."""
     nodes = tree.spec.nodes
     if leaf is None:
-        return "no branch applies", line_of(nodes[0])
+        return "", line_of(nodes[0])
     words = [
         "else" if condition is None else show_condition(condition, tree.index)
         for node in tree.spec.path(leaf)
@@ -138,5 +138,8 @@ def _reason(run: Run, total: str, stage: Stage, at: int, sign: int) -> Reason | 
     if not isinstance(value, Fraction) or not points or max(points) <= sign * value:
         return None
     how, line = _branch(tree, leaf)
+    if leaf is None:
+        tested = plain_names(tested_by(tree.spec.nodes))
+        how = ", ".join(f"{show_name(it)} = {show_exact(run.values[it], 6)}" for it in tested)
     amounts = map(plain, (sign * value, max(points), max(points) - sign * value))
     return Reason(total, _term_name(stage, at) if stage.combine else name, line, how, *amounts)

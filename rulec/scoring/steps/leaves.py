@@ -28,7 +28,7 @@ from rulec.spec.types import Kind, Type, Variable
 def leading_to(spec: Spec, names: Collection[str], more: Sequence[Step] = ()) -> Policy:
     """Just these steps and those that they use, so that no other input or fault matters."""
     policy = as_policy(located(spec))
-    wanted, steps = set(names), list[Step]()
+    wanted, steps = {*names, *(name for step in more for name in step.uses)}, list[Step]()
     for step in reversed(policy.steps):
         if any(each.name in wanted for each in step.variables):
             wanted.update(step.uses)

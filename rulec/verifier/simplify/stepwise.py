@@ -24,6 +24,7 @@ from rulec.spec.diagnostics import SpecError
 from rulec.spec.model import ROOT, Decision, Keyword, Node
 from rulec.spec.printer import show_name
 from rulec.spec.steps import Policy, Step, Terms, Tree, as_policy
+from rulec.spec.types import Kind, Type
 from rulec.support.errors import NoAnswerError, OptionError
 
 Shorten = Callable[[Decision], Decision]
@@ -91,7 +92,14 @@ def _tree(policy: Policy, step: Step, at: int, shorten: Shorten) -> Sequence[Nod
     if is_term and _has_inner_gap(tree):
         return nodes
     aliases = _aliases(tree)
-    masked = _renamed(tree, aliases) if aliases else tree
+    # A leaf holds a value before it is rounded or added up, which need not be of the step's type.
+    outputs = tuple(
+        replace(each, type=Type(Kind.REAL, missing=each.type.missing))
+        if each.type.is_number
+        else each
+        for each in tree.outputs
+    )
+    masked = replace(_renamed(tree, aliases), outputs=outputs)
     result = shorten(masked)
     if result is masked:
         return nodes
@@ -100,16 +108,19 @@ def _tree(policy: Policy, step: Step, at: int, shorten: Shorten) -> Sequence[Nod
     return _renamed(result, {alias: name for name, alias in aliases.items()}).nodes
 
 
-def _aliases(tree: Decision) -> dict[str, str]:
+def _aliases(tree: Decision) -> dict[Any, Any]:
     """Plain words for the formulas in a tree, since a spec of its own cannot have any."""
     names = [each.name for each in tree.inputs]
     used = [*names, *(value for leaf in tree.leaves.values() for value in leaf.values)]
     taken = {*used, *(label for it in (*tree.inputs, *tree.outputs) for label in it.type.labels)}
     free = (word for number in count() if (word := f"formula_{number}") not in taken)
-    return {each: next(free) for each in dict.fromkeys(used) if isinstance(each, Computed)}
+    odd: list[object] = [each for each in used if isinstance(each, Computed)]
+    if len(tree.outputs) == 1 and tree.outputs[0].type.kind is Kind.CATEGORY:
+        odd += (each for each in used if not isinstance(each, str | None))  # beside formulas
+    return {each: next(free) for each in dict.fromkeys(odd)}
 
 
-def _renamed(tree: Decision, names: dict[Any, str]) -> Decision:
+def _renamed(tree: Decision, names: dict[Any, Any]) -> Decision:
     def tests(condition: Condition) -> Condition:
         if isinstance(condition, And | Or):
             return type(condition)(tuple(map(tests, condition.parts)))
