@@ -49,8 +49,8 @@ def test_learning_and_scoring_agree_compiled_or_not(loss):
 def test_a_small_job_never_loads_the_compiler(examples, loss):
     script = (
         "import sys, rulec\n"
-        f"spec = rulec.learn(sys.argv[1], 'body_mass_g', loss={loss!r}, folds=3)\n"
-        "rulec.predict(spec, sys.argv[1])\n"
+        "rulec.predict(rulec.parse('if year > 2008 -> a\\nelse -> b'), sys.argv[1])\n"
+        f"rulec.learn(sys.argv[1], 'body_mass_g', loss={loss!r}, folds=3)\n"
         "assert 'numba' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script, examples / "penguins.csv"], check=True)
