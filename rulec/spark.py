@@ -19,16 +19,21 @@ from pyspark.sql import functions as sql
 from rulec.data.convert.cells import Array
 from rulec.data.options import DEFAULT_OPTIONS, ReadKeywords, ReadOptions
 from rulec.data.sources.headers import Header, with_added
-from rulec.formats.exporting import require_partition
 from rulec.formats.read.assembling import exact_float
 from rulec.formats.sql.dialects import DIALECTS
+from rulec.formats.sql.steps.query import query_of
 from rulec.formats.sql.writing import Sql
 from rulec.formats.write.answers import LEAF, Answer, answers, leaf_names, shares
+from rulec.formats.write.proving import require_answers
 from rulec.formats.write.targets import reading_options
+from rulec.geometry.axes import Axis
 from rulec.geometry.lowering import lower
+from rulec.geometry.steps.plan import plan_of
+from rulec.scoring.steps.shares import share_name, shares_of
 from rulec.scoring.totals import ClassTotals, NumberTotals
-from rulec.spec.model import Decision
+from rulec.spec.model import Decision, Spec, decision_of
 from rulec.spec.printer import show_type
+from rulec.spec.steps import Policy
 from rulec.spec.types import Kind, Type
 from rulec.support.errors import DataError, NoAnswerError, OptionError
 from rulec.support.prose import counted, listed
@@ -45,28 +50,68 @@ _SUMMED = ("w", "w * y", "w * off", "w * off * off", "w * abs(off)", "IF(y > 0, 
 
 
 def predict(
-    spec: Decision,
+    spec: Spec,
     frame: Any,
     *,
     proba: bool = False,
     output: str | None = None,
     partial: bool = False,
+    steps: bool = False,
+    floats: bool = False,
     **read: Unpack[ReadKeywords],
 ) -> Any:
-    """The frame, then the outputs, the class shares if `proba`, and `leaf`.
+    """The frame, then the outputs, the class shares if `proba`, and for one tree `leaf`.
 
     Like all of Spark it is lazy: a row without an answer fails the action that meets it.
     """
     if others := [*read.keys() - {"missing", "labels"}, *["partial"] * partial]:
         raise OptionError(f"the option {min(others)} does not apply to a Spark DataFrame")
-    added = [*answers(spec), *(shares(spec, output) if proba else ()), leaf_names(spec)]
-    names = with_added(frame.columns, [each.name for each in added])[len(frame.columns) :]
-    columns = [_looked_up(each).alias(name) for each, name in zip(added, names, strict=True)]
     options = reading_options(read.get("missing"), read.get("labels"))
+    if isinstance(spec, Policy):
+        require_answers(spec)
+        wanted = {
+            name: name for name in (spec.step_of if steps else (it.name for it in spec.outputs))
+        }
+        if proba:
+            spec, classes, names = shares_of(spec, output)
+            wanted |= dict(zip(map(share_name, classes), names, strict=True))
+        return _with_steps(spec, frame, wanted, options, floats)
+    spec = decision_of(spec)
+    added = [*answers(spec), *(shares(spec, output) if proba else ()), leaf_names(spec)]
+    headings = with_added(frame.columns, [each.name for each in added])[len(frame.columns) :]
+    columns = [_looked_up(each).alias(name) for each, name in zip(added, headings, strict=True)]
     position, reason = _placement(spec, frame, options)
-    refusal = sql.raise_error(sql.concat(sql.lit("rulec has no answer for a row: "), reason))
-    placed = frame.select("*", sql.coalesce(position, refusal).alias(_POSITION))
+    placed = frame.select("*", sql.coalesce(position, _refusal(reason)).alias(_POSITION))
     return placed.select("*", *columns).drop(_POSITION)
+
+
+def _refusal(reason: Any) -> Any:
+    return sql.raise_error(sql.concat(sql.lit("rulec has no answer for a row: "), reason))
+
+
+def _with_steps(
+    policy: Policy, frame: Any, wanted: Mapping[str, str], options: ReadOptions, floats: bool
+) -> Any:
+    """`wanted` has the step for each column to add."""
+    plan, given = plan_of(policy), frame.columns
+    stored, sources = _inputs(frame, [plan.axes[number] for number in plan.needed])
+    names = [*dict.fromkeys(wanted.values())]
+    query = query_of(plan, names, "spark", stored, sources, options, given, floats)
+    held: set[str] = set()
+    for carried, added in query.layers:
+        if carried is not None:
+            frame, held = frame.drop(*held.difference(carried)), set(carried)
+        frame = frame.selectExpr("*", *(f"{each} AS {name}" for name, each in added.items()))
+        held.update(added)
+    is_answered = sql.when(sql.expr(query.is_answered), True).otherwise(
+        _refusal(sql.expr(query.reason))
+    )
+    headings = with_added(given, [*wanted])[len(given) :]
+    columns = [
+        sql.when(sql.col(_POSITION), sql.expr(query.results[name])).alias(heading)
+        for heading, name in zip(headings, wanted.values(), strict=True)
+    ]
+    return frame.withColumn(_POSITION, is_answered).select("*", *columns).drop(_POSITION, *held)
 
 
 def leaf_totals(
@@ -194,19 +239,19 @@ def _placement(
 ) -> tuple[Any, Any]:
     """Columns for the position of a row's leaf, and for why it has none; one of them is null."""
     program = lower(spec)
-    require_partition(program)
-    tested = [program.axes[number] for number in program.tested]
-    sources = _sources(frame, {axis.name: axis.type for axis in tested})
-    target = Sql(
-        program,
-        "spark",
-        {name: stored for name, (_, stored) in sources.items() if stored},
-        {name: expression for name, (expression, _) in sources.items()},
-        options,
-    )
+    require_answers(spec)
+    stored, sources = _inputs(frame, [program.axes[number] for number in program.tested])
+    target = Sql(program, "spark", stored, sources, options)
     positions = {node: Decimal(at) for at, node in enumerate(spec.leaves)}
     position = target.answer(program, Answer(LEAF, Type(Kind.INTEGER), positions))
     return sql.expr(position), sql.expr(target.reason())
+
+
+def _inputs(frame: Any, axes: Sequence[Axis]) -> tuple[dict[str, str], dict[str, str]]:
+    """How the numbers among some inputs are stored, and the expression that reads each input."""
+    sources = _sources(frame, {axis.name: axis.type for axis in axes}).items()
+    stored = {name: stored for name, (_, stored) in sources if stored}
+    return stored, {name: expression for name, (expression, _) in sources}
 
 
 def _field(frame: Any, header: Header, name: str) -> tuple[str, str]:

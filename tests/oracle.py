@@ -32,7 +32,7 @@ def snapped(type, value):
         if value.is_finite() and abs(value) < 10**6:  # float noise is not off the grid
             nearest = round(value, type.places)
             steps = abs(nearest).scaleb(type.places)
-            noise = Decimal(f"{5e-10 + float(steps) / 2**46:.0e}").scaleb(-type.places)
+            noise = Decimal(1).scaleb(max(-9, steps.adjusted() - 13 if steps else -9) - type.places)
             value = nearest if abs(value - nearest) <= noise else value
         return value.quantize(Decimal(1).scaleb(-type.places), ROUNDINGS[type.rounding])
     if value is not None and type.kind is Kind.FLOAT32:

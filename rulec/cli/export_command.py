@@ -17,6 +17,9 @@ def command(
         typer.Option(metavar="FORMAT", help=f"{CHOICES}; by default, the extension of -o."),
     ] = None,
     out: OutputPath = None,
+    step: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Write just this block of a spec with steps.")
+    ] = None,
     output: Annotated[
         str | None,
         typer.Option(
@@ -38,6 +41,17 @@ def command(
             "* is all. A column of labels may be exact.",
         ),
     ] = None,
+    table: Annotated[
+        str | None, typer.Option(metavar="NAME", help="For sql with steps: the table to read.")
+    ] = None,
+    keep: Annotated[
+        str | None,
+        typer.Option(metavar="A,B", help="For sql with steps: more columns to pass through."),
+    ] = None,
+    floats: Annotated[
+        bool,
+        typer.Option("--floats", help="For sql with steps: use floats where nothing is exact."),
+    ] = False,
     missing: Annotated[
         str | None,
         typer.Option(metavar="A,B", help="For sql and python: the labels that are blanks."),
@@ -67,7 +81,11 @@ def command(
         to,
         path=out,
         max_steps=max_steps,
+        step=step,
         output=output,
+        table=table,
+        keep=keep,
+        floats=floats,
         dialect=dialect,
         reason=reason,
         missing=missing,

@@ -25,6 +25,9 @@ EPOCH = date(1970, 1, 1)
 # What arithmetic may leave behind in a float64, in steps of a grid: this much, and this share of
 # the value, up to a limit.
 NOISE, RELATIVE_NOISE, MOST_NOISE = 5e-10, 2.0**-46, 0.01
+# Rounding up or down forgives about as much, in round figures: what follows so many digits, but
+# between a hundredth and a billionth of a step.
+SURE_DIGITS, NOISE_PLACES = 14, range(2, 10)
 
 
 class Scale(ABC, Generic[Edge]):
@@ -130,9 +133,8 @@ class Grid(Scale[int]):
         """0.1 + 0.7 is 0.8 to an unrounded grid, so it must not be rounded down to 0.79."""
         if not self.is_data or abs(tick) >= 2**52:
             return self._value(tick)
-        digit, power = f"{min(abs(tick) * RELATIVE_NOISE + NOISE, MOST_NOISE):.0e}".split("e")
-        nudged = tick * 10 ** -int(power) + way * int(digit)
-        return Decimal(f"{nudged}e{int(power) - self.places}")
+        places = min(max(SURE_DIGITS - len(str(abs(tick))), NOISE_PLACES[0]), NOISE_PLACES[-1])
+        return Decimal(f"{tick * 10**places + way}e-{places + self.places}")
 
     def snap(self, value: Decimal) -> Decimal:
         if self.rounding is None:

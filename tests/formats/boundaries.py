@@ -108,6 +108,16 @@ class Engine:
             self.connection = sqlite3.connect(":memory:")
 
     def run(self, spec, rows, *expressions, number="DOUBLE PRECISION"):
+        query = f"SELECT {', '.join(expressions)} FROM data ORDER BY position"
+        found = self._load(spec, rows, number).execute(query).fetchall()
+        return [list(each) for each in zip(*found, strict=True)]
+
+    def query(self, spec, rows, query):
+        """The records of a whole query, which must give `position`."""
+        cursor = self._load(spec, rows, "DOUBLE PRECISION")
+        return cursor.execute(f"SELECT * FROM ({query}) AS scored ORDER BY position").fetchall()
+
+    def _load(self, spec, rows, number):
         quoted = ['"' + each.name.replace('"', '""') + '"' for each in spec.inputs]
         columns = [
             f"{name} {sql_type(each.type, number)}"
@@ -129,8 +139,7 @@ class Engine:
 
             arrays = {f"c{at}": list(each) for at, each in enumerate(zip(*records, strict=True))}
             cursor.from_arrow(pa.table(arrays)).insert_into("data")
-        query = f"SELECT {', '.join(expressions)} FROM data ORDER BY position"
-        return [list(each) for each in zip(*cursor.execute(query).fetchall(), strict=True)]
+        return cursor
 
 
 class Spark:
@@ -153,6 +162,10 @@ class Spark:
         self.frame(spec, rows, number).createOrReplaceTempView("data")
         found = self.session.sql(f"SELECT {', '.join(expressions)} FROM data").collect()
         return [list(each) for each in zip(*found, strict=True)]
+
+    def query(self, spec, rows, query):
+        self.frame(spec, rows).selectExpr("0 AS position", "*").createOrReplaceTempView("data")
+        return self.session.sql(query).collect()
 
 
 def lopsided(depth):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date
 from decimal import Decimal
 
@@ -38,6 +38,13 @@ class Dialect:
     escapes = ""  # what goes before a text that has `\t`
     case_levels = 16
     parentheses = 110
+    # For steps: the widest integers, a division that rounds towards zero, a float's nearest
+    # integer, a date's days since 1970, and what keeps a subquery from being merged into its user.
+    wide, widest = "DECIMAL(38, 0)", 10**31
+    quotient, wide_quotient = "{0} DIV {1}", "CAST(({0} - {0} % {1}) / {1} AS DECIMAL(38, 0))"
+    nearest = "CAST({} AS BIGINT)"
+    days = "({} - DATE '1970-01-01')"
+    fence = ""
 
     def name(self, name: str) -> str:
         return '"' + name.replace('"', '""') + '"'
@@ -45,6 +52,27 @@ class Dialect:
     def identity(self, name: str) -> str:
         """What is left of a name when the engine looks it up."""
         return name.lower()
+
+    def require_distinct(self, names: Iterable[str]) -> None:
+        seen: dict[str, str] = {}
+        for name in names:
+            if (key := self.identity(name)) in seen:
+                raise FormatError(
+                    f"{seen[key]} and {name} would be one column in {self.title}; rename one"
+                )
+            seen[key] = name
+
+    def type_name(self, type: Type) -> str:
+        """For a value that is not a number."""
+        return {Kind.BOOLEAN: "BOOLEAN", Kind.DATE: "DATE"}.get(type.kind, self.text_type)
+
+    def as_single(self, number: str) -> str:
+        """The nearest single-precision float, as the decimal that it prints as."""
+        return f"CAST(CAST(CAST({number} AS {self.single}) AS {self.text_type}) AS {self.double})"
+
+    def list_of(self, members: Sequence[str], type: Type) -> str:
+        """Those that are not NULL."""
+        return f"ARRAY_REMOVE(ARRAY[{', '.join(members)}], NULL)"
 
     def text(self, text: str) -> str:
         return "'" + text.replace("'", "''") + "'"
@@ -140,6 +168,11 @@ class DuckDB(Dialect):
     title = "DuckDB"
     whole_is_finite = True
     first_code = "unicode"
+    wide, widest = "HUGEINT", 10**38
+    quotient = wide_quotient = "{0} // {1}"
+
+    def list_of(self, members: Sequence[str], type: Type) -> str:
+        return f"[member FOR member IN [{', '.join(members)}] IF member IS NOT NULL]"
 
     def narrows(self, limit: str) -> bool:
         return "e" not in limit
@@ -194,6 +227,9 @@ class PostgreSQL(Dialect):
     nan = "CAST('NaN' AS DOUBLE PRECISION)"
     casts_booleans = False
     escapes = "E"
+    wide, widest = "NUMERIC", 10**150
+    quotient, wide_quotient = "{0} / {1}", "DIV({0}, {1})"
+    fence = " OFFSET 0"
 
     def identity(self, name: str) -> str:
         return name.encode()[:63].decode(errors="ignore")
@@ -224,6 +260,10 @@ class Spark(Dialect):
     title = "Spark"
     text_type = "STRING"
     round = "rint"  # ROUND goes by way of a decimal, and is slow
+    nearest, days = "CAST(rint({}) AS BIGINT)", "unix_date({})"
+
+    def list_of(self, members: Sequence[str], type: Type) -> str:
+        return f"filter(array({', '.join(members)}), member -> member IS NOT NULL)"
 
     def name(self, name: str) -> str:
         if "${" in name:
@@ -246,6 +286,17 @@ class SQLite(Dialect):
     # The parser's stack has 100 places, and the query around the expression needs some.
     case_levels = 7
     parentheses = 12
+    widest, quotient = 2**63 - 1, "{0} / {1}"
+    nearest, days = "CAST(ROUND({}) AS INTEGER)", "CAST(julianday({}) - 2440587.5 AS INTEGER)"
+    fence = " LIMIT -1 OFFSET 0"
+
+    def as_single(self, number: str) -> str:
+        return number
+
+    def list_of(self, members: Sequence[str], type: Type) -> str:
+        """Text, as in a CSV file."""
+        parts = [f"COALESCE(';' || {each}, '')" for each in members]
+        return f"substr({' || '.join(parts)}, 2)"
 
     def name(self, name: str) -> str:
         return "`" + name.replace("`", "``") + "`"  # a misspelt "name" would be read as text

@@ -57,7 +57,11 @@ def write_sql(
     """The expression for an answer or, with `reason`, for why a row gets none."""
     sql = Sql(program, dialect, columns or {}, options=reading_options(missing, labels))
     expression = sql.reason() if reason else sql.answer(program, one_answer(program.spec, output))
-    text = f"{sql.comment()}\n{expression}\n"
+    return whole_text(sql, expression)
+
+
+def whole_text(sql: Sql, code: str) -> str:
+    text = f"{sql.comment()}\n{code}\n"
     if "\0" in text:
         raise FormatError("a name or label holds a NUL character, which SQL cannot")
     return text
@@ -94,16 +98,14 @@ class Sql(Target[Phrase]):
         self._spellings = {
             axis.name: Spellings([""], [], [], [])
             if axis.name in self._given
-            else spellings(axis, options, not axis.missing or number in self._telling_blanks)
+            else spellings(axis, options, not axis.missing or self.tells_blanks(number))
             for number, axis in zip(program.tested, self.tested, strict=True)
             if isinstance(axis, LabelAxis) and axis.type.is_label
         }
-        seen: dict[str, str] = {}
-        for name in self._column:
-            if (other := seen.setdefault(self.dialect.identity(name), name)) != name:
-                raise FormatError(
-                    f"{other} and {name} would be one column in {self.dialect.title}; rename one"
-                )
+        self.dialect.require_distinct(self._column)
+
+    def tells_blanks(self, number: int) -> bool:
+        return number in self._telling_blanks
 
     @cached_property
     def _telling_blanks(self) -> set[int]:
@@ -123,25 +125,31 @@ class Sql(Target[Phrase]):
         literals = {
             node: self.dialect.literal(value, answer.type) for node, value in answer.values.items()
         }
-        guards = [self.every(parts) for axis in self.tested if (parts := self._guard(axis))]
+        guards = self.guards()
         if self.program.assumed != EVERYWHERE:
             guards.append(self.regions([self.program.assumed]))
-        chain = nest(program, self.dialect.case_levels)
-        lines = self._case(chain, literals, "  " * bool(guards))
+        lines = self.case(nest(program, self.dialect.case_levels), literals, "  " * bool(guards))
         if guards:
-            # One input on each line.
-            whole = [each._replace(joiner="") if each.joiner == "AND" else each for each in guards]
-            lines = ["CASE WHEN " + self._text(joined(whole, "AND", "\n  ")), "THEN", *lines, "END"]
+            lines = [f"CASE WHEN {self.conjunction(guards)}", "THEN", *lines, "END"]
         is_float = answer.type.is_number and answer.type.kind is not Kind.INTEGER
         return self.dialect.doubles("\n".join(lines)) if is_float else "\n".join(lines)
 
-    def reason(self) -> str:
-        """Why a row gets no answer, or NULL if it gets one."""
+    def guards(self) -> list[Phrase]:
+        return [self.every(parts) for axis in self.tested if (parts := self._guard(axis))]
+
+    def conjunction(self, tests: Sequence[Phrase]) -> str:
+        """One test on each line."""
+        whole = [each._replace(joiner="") if each.joiner == "AND" else each for each in tests]
+        return self._text(joined(whole, "AND", "\n  ")) if tests else "TRUE"
+
+    def reason(self, further: Sequence[str] = ()) -> str:
+        """Why a row gets no answer, or NULL if it gets one. `further` are more arms."""
         lines = [
             f"  WHEN ({self._text(test)}) IS NOT TRUE THEN "
             + self.dialect.text(f"{axis.name} {otherwise}" if axis else otherwise)
             for test, axis, otherwise in self.demands()
         ]
+        lines += further
         nothing = f"CAST(NULL AS {self.dialect.text_type})"
         return "\n".join(["CASE", *lines, "END"]) if lines else nothing
 
@@ -185,7 +193,7 @@ class Sql(Target[Phrase]):
             else [self.is_missing(axis, negated=True), *on_value]
         )
 
-    def _case(self, chain: list[Arm], literals: Mapping[int, str], indent: str) -> list[str]:
+    def case(self, chain: list[Arm], literals: Mapping[int, str], indent: str) -> list[str]:
         *arms, (_, otherwise) = chain
         assert isinstance(otherwise, int)
         if not arms:
@@ -196,7 +204,7 @@ class Sql(Target[Phrase]):
             if isinstance(then, int):
                 lines.append(f"{head} {literals[then]}")
             else:
-                lines += [head, *self._case(then, literals, indent + "    ")]
+                lines += [head, *self.case(then, literals, indent + "    ")]
         return [*lines, f"{indent}  ELSE {literals[otherwise]}", f"{indent}END"]
 
     def _text(self, test: Phrase) -> str:

@@ -40,7 +40,9 @@ def write_cases(
     spec, chosen = program.spec, answers(program.spec, output)
     chosen += [] if output == LEAF else [leaf_names(spec)]
     names = [program.axes[axis].name for axis in program.tested]
-    rows = list(dict.fromkeys(_rows(program)))
+    rows = list(
+        dict.fromkeys(tuple(row.values()) for row in boundary_rows(program, program.tested))
+    )
     positions, reasons = _scored(program, names, rows, refused)
     added = [each.name for each in chosen] + ["reason"] * refused
     table: list[Sequence[Cell]] = [with_added(names, added)]
@@ -68,20 +70,20 @@ def _scored(
     return placed.leaves.tolist(), reasons
 
 
-def _rows(program: Program) -> Iterator[tuple[Datum, ...]]:
+def boundary_rows(program: Program, needed: Sequence[int]) -> Iterator[dict[str, Datum]]:
     search, axes = program.search(), program.axes
-    witnesses = Witnesses(axes, program.tested)
+    witnesses = Witnesses(axes, needed)
     moves = cache(lambda axis, cells: list(_moves(axes[axis], cells)))
 
-    def around(box: Box, moved: set[int]) -> Iterator[tuple[Datum, ...]]:
+    def around(box: Box, moved: set[int]) -> Iterator[dict[str, Datum]]:
         row = witnesses.pick(box)
-        yield tuple(row.values())
+        yield row
         for axis in sorted(moved):
             for value in moves(axis, box.get(axis, axes[axis].all)):
-                yield tuple((row | {axes[axis].name: value}).values())
+                yield row | {axes[axis].name: value}
 
     if (start := search.find(program.assumed)) is not None:
-        yield from around(start, set(program.tested))
+        yield from around(start, set(needed))
     before: dict[int, set[int]] = {}  # by block, the axes that its latest branch tested
     for node, region in descend(program, search, program.assumed):
         own = tested_axes(program.conditions[node] or EVERYWHERE)

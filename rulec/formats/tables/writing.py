@@ -68,7 +68,7 @@ def write_markdown(program: Program, *, output: str | None = None) -> str:
 
 
 def as_markdown(table: Sequence[Sequence[Cell]], notes: Sequence[str] = ()) -> str:
-    lines = [[_markdown(_text(cell)) for cell in row] for row in table]
+    lines = [[_markdown(cell_text(cell)) for cell in row] for row in table]
     lines.insert(1, ["---"] * len(table[0]))
     text = "".join(f"| {' | '.join(line)} |\n" for line in lines)
     return text + "".join(f"\n{_markdown(each)}\n" for each in notes)
@@ -76,7 +76,7 @@ def as_markdown(table: Sequence[Sequence[Cell]], notes: Sequence[str] = ()) -> s
 
 def as_csv(table: Sequence[Sequence[Cell]]) -> str:
     text = io.StringIO()
-    csv.writer(text).writerows([_inert(_text(cell)) for cell in row] for row in table)
+    csv.writer(text).writerows([_inert(cell_text(cell)) for cell in row] for row in table)
     return text.getvalue()
 
 
@@ -84,11 +84,11 @@ def as_workbook(table: Sequence[Sequence[Cell]]) -> bytes:
     from rulec.data.writing import write_rows
 
     with TemporaryDirectory(prefix="rulec-") as folder:
-        write_rows(book := Path(folder, "rules.xlsx"), list(map(_text, table[0])), table[1:])
+        write_rows(book := Path(folder, "rules.xlsx"), list(map(cell_text, table[0])), table[1:])
         return book.read_bytes()
 
 
-def _text(cell: Cell) -> str:
+def cell_text(cell: Cell) -> str:
     return "" if cell is None else cell if isinstance(cell, str) else show_value(cell)
 
 

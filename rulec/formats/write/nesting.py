@@ -24,6 +24,8 @@ from rulec.geometry.lowering import Program
 from rulec.geometry.regions import EVERYWHERE, Region, outside
 from rulec.spec.model import ROOT
 
+NOTHING = ROOT  # in place of a leaf, where a term does not apply
+
 
 class Arm(NamedTuple):
     regions: tuple[Region, ...]  # all of them must hold; the last arm of a chain has none
@@ -37,21 +39,23 @@ class _Fork(NamedTuple):
     levels: int
 
 
-def nest(program: Program, levels: int) -> list[Arm]:
+def nest(program: Program, levels: int, is_term: bool = False) -> list[Arm]:
     """The spec as one chain, with chains inside it to at most `levels` in all."""
-    return _chain(_forks(program), levels)
+    return _chain(_forks(program, is_term), levels)
 
 
 def _levels(side: _Fork | int) -> int:
     return 0 if isinstance(side, int) else side.levels
 
 
-def _forks(program: Program) -> _Fork | int:
+def _forks(program: Program, is_term: bool) -> _Fork | int:
     conditions = program.conditions
     entry: dict[int, _Fork | int] = {node: node for node in program.spec.leaves}
     for parent, block in reversed(program.spec.blocks.items()):
         *earlier, last = [node for node in block if conditions[node] is not None] or block
         rest = entry[last]
+        if is_term and parent == ROOT:
+            earlier, rest = block, NOTHING
         for node in reversed(earlier):
             region, own = conditions[node], entry[node]
             if region == EVERYWHERE:

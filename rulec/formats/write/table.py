@@ -22,18 +22,20 @@ class Format(NamedTuple):
 
 
 FORMATS = {
-    "sql": Format("sql.writing:write_sql", ".sql"),
-    "python": Format("write.python.writing:write_python", ".py"),
+    "sql": Format("sql.writing:write_sql", ".sql", steps="sql.steps.query:write_sql"),
+    "python": Format(
+        "write.python.writing:write_python", ".py", steps="write.python.steps:write_python"
+    ),
     "pmml": Format("pmml.writing:write_pmml", ".pmml"),
     "dmn": Format("dmn.writing:write_dmn", ".dmn"),
     "csv": Format("tables.writing:write_csv", ".csv"),
     "xlsx": Format("tables.writing:write_xlsx", ".xlsx", ("excel",)),
     "markdown": Format("tables.writing:write_markdown", ".md"),
-    "json": Format("write.json_tree:write_json", ".json"),
+    "json": Format("write.json_tree:write_json", ".json", steps="write.json_steps:write_json"),
     "latex": Format("write.latex:write_latex", ".tex"),
     "piecewise": Format("write.piecewise:write_piecewise", None, ("sympy",)),
     "dot": Format("write.dot:write_dot", ".dot", ("graphviz", "gv")),
-    "cases": Format("tables.cases:write_cases"),
+    "cases": Format("tables.cases:write_cases", steps="tables.step_cases:write_cases"),
     "smtlib": Format(
         "write.smtlib:write_smtlib",
         ".smt2",

@@ -19,7 +19,7 @@ import math
 import numpy as np
 
 from rulec.data.convert.cells import Array
-from rulec.geometry.scales import MOST_NOISE, NOISE, RELATIVE_NOISE
+from rulec.geometry.scales import MOST_NOISE, NOISE_PLACES, SURE_DIGITS
 from rulec.support.compiling import kernel
 
 ULP = 2.0**-52
@@ -28,6 +28,7 @@ _TINY = 1e-300  # more than underflow can lose
 _WHOLE = 2.0**50  # whole numbers below this are exact, with room to spare
 _ACCURACY = 2.0**-36  # of a result that lies on no grid, as a share of it
 _POWER_BITS = 2**20
+_SHARE_FORGIVEN, _LEAST_FORGIVEN = 10.0 ** (1 - SURE_DIGITS), 10.0 ** -NOISE_PLACES[-1]
 ON_GRID, MUST_BE_ON_GRID, NEAREST, DOWN, UP = range(5)
 
 _inner = kernel(_nrt=False)
@@ -173,7 +174,7 @@ def fit(
         tied = is_tie(ticks - near, error, a[2, row] * (1 + 2 * half))
         if how == ON_GRID:
             tied = error < 0.25
-        noise = 2 * is_noisy * min(abs(ticks) * RELATIVE_NOISE + NOISE, MOST_NOISE)
+        noise = 2 * is_noisy * min(abs(ticks) * _SHARE_FORGIVEN + _LEAST_FORGIVEN, MOST_NOISE)
         sure = tied | ((how >= NEAREST) & (abs(ticks - near) > error + noise))
         fitted = sign * (near if tied else np.floor(ticks)) / scale + 0.0  # no negative zero
         to[0, row] = fitted if sure else value

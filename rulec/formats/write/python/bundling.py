@@ -11,46 +11,74 @@ from typing import NamedTuple
 
 
 class Definition(NamedTuple):
+    name: str
+    module: str
     source: str
-    uses: frozenset[str]
-    is_import: bool
+    uses: frozenset[str]  # names, as its own module has them
+
+    @property
+    def is_import(self) -> bool:
+        return self.source.startswith(("import ", "from "))
 
 
 @cache
-def definitions(module: str) -> dict[str, Definition]:
-    """A module's top-level names in order, after those of the rulec modules that it imports."""
+def _scope(module: str) -> dict[str, Definition]:
+    """A module's top-level names. One that it imports from rulec is followed to its source."""
     lines = inspect.getsource(import_module(module)).splitlines()
     found: dict[str, Definition] = {}
     for statement in ast.parse("\n".join(lines)).body:
         if isinstance(statement, ast.ImportFrom) and str(statement.module).startswith("rulec."):
-            found |= definitions(str(statement.module))
+            theirs = _scope(str(statement.module))
+            names = [alias.name for alias in statement.names]
+            found |= theirs if names == ["*"] else {name: theirs[name] for name in names}
         else:
-            found.update(_defined_by(statement, lines))
+            for name, source, uses in _defined_by(statement, lines):
+                found[name] = Definition(name, module, source, uses)
     return found
 
 
-def _defined_by(statement: ast.stmt, lines: list[str]) -> Iterator[tuple[str, Definition]]:
+def _defined_by(statement: ast.stmt, lines: list[str]) -> Iterator[tuple[str, str, frozenset[str]]]:
     if isinstance(statement, ast.Import | ast.ImportFrom):
         origin = f"from {statement.module} " if isinstance(statement, ast.ImportFrom) else ""
         for alias in statement.names:
-            source = f"{origin}import {ast.unparse(alias)}"
-            yield alias.asname or alias.name, Definition(source, frozenset(), is_import=True)
+            yield alias.asname or alias.name, f"{origin}import {ast.unparse(alias)}", frozenset()
         return
     names = [each for each in ast.walk(statement) if isinstance(each, ast.Name)]
     uses = frozenset(each.id for each in names if isinstance(each.ctx, ast.Load))
     first = min(each.lineno for each in [statement, *getattr(statement, "decorator_list", ())])
-    definition = Definition("\n".join(lines[first - 1 : statement.end_lineno]), uses, False)
+    source = "\n".join(lines[first - 1 : statement.end_lineno])
     if isinstance(statement, ast.FunctionDef | ast.ClassDef):
-        yield statement.name, definition
+        yield statement.name, source, uses
     else:
-        yield from ((each.id, definition) for each in names if isinstance(each.ctx, ast.Store))
+        yield from ((each.id, source, uses) for each in names if isinstance(each.ctx, ast.Store))
+
+
+def _needed(module: str, names: Iterable[str]) -> list[Definition]:
+    """Each definition after those that it uses."""
+    found: dict[Definition, None] = {}
+    met: set[Definition] = set()
+
+    def visit(module: str, names: Iterable[str]) -> None:
+        scope = _scope(module)
+        for each in (scope[name] for name in sorted(scope.keys() & names)):
+            if each not in met:
+                met.add(each)
+                visit(each.module, each.uses)
+                found[each] = None
+
+    visit(module, names)
+    return list(found)
+
+
+def reserved(module: str) -> set[str]:
+    """Every name that a bundle of this module could define."""
+    return {each.name for each in _needed(module, _scope(module))}
 
 
 def bundle(module: str, names: Iterable[str]) -> tuple[str, str]:
     """The imports and the definitions that some of a module's names need."""
-    known, needed = definitions(module), list(names)
-    for name in needed:
-        needed += (known[name].uses & known.keys()).difference(needed)
-    chosen = dict.fromkeys(each for name, each in known.items() if name in needed)
-    imports = sorted(each.source for each in chosen if each.is_import)
-    return "\n".join(imports), "\n\n\n".join(each.source for each in chosen if not each.is_import)
+    needed = _needed(module, names)
+    assert len({(it.name, it.source) for it in needed}) == len({it.name for it in needed})
+    imports = sorted({each.source for each in needed if each.is_import})
+    others = dict.fromkeys(each.source for each in needed if not each.is_import)
+    return "\n".join(imports), "\n\n\n".join(others)

@@ -11,7 +11,7 @@ from decimal import Decimal
 
 from rulec.data.convert.columns import label_reader
 from rulec.data.options import ReadOptions
-from rulec.formats.write.python.bundling import definitions
+from rulec.formats.write.python.bundling import reserved
 from rulec.formats.write.targets import Limit, Lowered, Phrase, Target, joined
 from rulec.geometry.axes import Axis, LabelAxis, NumberAxis
 from rulec.spec.conditions import Operator
@@ -36,7 +36,14 @@ class Python(Target[Phrase]):
         self.runtime, self.used = runtime, {"date", "refusal"}
         self.constants: list[str] = []
         self._options = options
-        self._taken = {"row", "predict", *keyword.kwlist, *vars(builtins), *definitions(runtime)}
+        self._taken = {
+            "row",
+            "predict",
+            "each",
+            *keyword.kwlist,
+            *vars(builtins),
+            *reserved(runtime),
+        }
         self._locals: dict[str, str] = {}
 
     def local(self, name: str) -> str:

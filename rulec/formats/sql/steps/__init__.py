@@ -1,0 +1,1 @@
+"""A spec with steps as one query, in exact arithmetic."""
