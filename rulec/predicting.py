@@ -42,6 +42,7 @@ def predict(
     *,
     partial: bool = False,
     steps: bool = False,
+    floats: bool = False,
     **read: Unpack[ReadKeywords],
 ) -> Any:
     """Each row's outcome as an array; for several outputs, a dict of arrays.
@@ -49,18 +50,19 @@ def predict(
     `data` is a path, a data frame, a dict of columns, or a 2-D array of the inputs in order. A row
     without an answer raises NoAnswerError. With `partial`, a row with a blank is answered if every
     value in its place gives the same outcome. With `steps`, the dict has the `let`s as well.
+    `floats` lets Spark use floats for steps that it cannot compute exactly.
     """
-    if isinstance(spec, Policy) and not is_spark(data):
+    if is_spark(data):
+        from rulec import spark
+
+        return spark.predict(spec, data, partial=partial, steps=steps, floats=floats, **read)
+    if isinstance(spec, Policy):
         refuse_partial(partial)
         names = tuple(spec.step_of if steps else [each.name for each in spec.outputs])
         arrays = _step_scorer(spec).arrays(data, names, read_options(read))
         return arrays if steps or len(names) > 1 else arrays[names[0]]
     spec = decision_of(spec)
     scorer = _scorer(spec)
-    if is_spark(data):
-        from rulec import spark
-
-        return spark.predict(spec, data, partial=partial, **read)
     values, options = scorer.outcomes.values, read_options(read)
     if len(values) == 1 and not (partial or steps):
         return scorer.look_up(values[spec.outputs[0].name], data, options, report=True)
@@ -73,10 +75,19 @@ def predict(
 
 @holding_off_forks
 def predict_proba(
-    spec: Spec, data: Any, *, output: str | None = None, **read: Unpack[ReadKeywords]
+    spec: Spec,
+    data: Any,
+    *,
+    output: str | None = None,
+    floats: bool = False,
+    **read: Unpack[ReadKeywords],
 ) -> Any:
     """Each row's class shares: rows by classes, in the output's declared order, else sorted."""
-    if isinstance(spec, Policy) and not is_spark(data):
+    if is_spark(data):
+        from rulec import spark
+
+        return spark.predict(spec, data, proba=True, output=output, floats=floats, **read)
+    if isinstance(spec, Policy):
         from rulec.scoring.steps.shares import shares_of
 
         policy, _, names = shares_of(spec, output)
@@ -84,10 +95,6 @@ def predict_proba(
         return np.array([*arrays.values()], np.float64).T
     spec = decision_of(spec)
     scorer = _scorer(spec)
-    if is_spark(data):
-        from rulec import spark
-
-        return spark.predict(spec, data, proba=True, output=output, **read)
     return scorer.look_up(scorer.outcomes.shares(output), data, read_options(read), report=True)
 
 

@@ -193,7 +193,7 @@ class Values:
             cause = "computed from `real` inputs" if value.is_data else "beyond exact integers"
             raise FormatError(
                 f"{shown} {job}, and is {cause}, so {self.dialect.title} could put a row on the "
-                f"wrong side; {remedy}, or accept that with --floats"
+                f"wrong side; {remedy}, or accept that with --floats (in Python, floats=True)"
             )
         self.demands[f"ABS({distance}) > {2 * error:.1e}"] = f"{shown} is too near a cut for floats"
 
