@@ -9,7 +9,14 @@ from pathlib import Path
 from typing import NamedTuple, TypedDict
 
 from rulec.formats.models.ensembles import Ensemble, as_steps
-from rulec.formats.models.splits import Tree, grow, input_names, model_value, number_inputs
+from rulec.formats.models.splits import (
+    Tree,
+    damage_refused,
+    grow,
+    input_names,
+    model_value,
+    number_inputs,
+)
 from rulec.formats.models.wrappers import NamedStep
 from rulec.formats.read.assembling import assemble, excerpt
 from rulec.spec.conditions import Condition
@@ -54,7 +61,8 @@ class Conversion:
 
             if "categories" in options:
                 raise OptionError("categories is for a model without a pipeline")
-            self._probe = Probe(steps, options.get("float32", False))
+            with damage_refused("scikit-learn"):
+                self._probe = Probe(steps, options.get("float32", False))
         self.is_sparse = self._probe is not None and self._probe.is_sparse
         self._zero_is_blank = omitted_is_blank and self.is_sparse
 

@@ -65,7 +65,8 @@ def from_sklearn(source: object, **options: Unpack[ModelKeywords]) -> Spec:
     members = list(members.ravel()) if isinstance(members, np.ndarray) else members
     if not hasattr(members[0], "tree_"):
         raise FormatError(f"this {title} is made of {type(members[0]).__name__}, not of trees")
-    _refuse_unknown_splits(members[0])
+    for member in members:
+        _refuse_unknown_splits(member)
     takes_blanks = model.__sklearn_tags__().input_tags.allow_nan and not conversion.is_sparse
     own = getattr(model, "feature_names_in_", None)
     features = conversion.features(own, [Kind.FLOAT32] * model.n_features_in_, takes_blanks)

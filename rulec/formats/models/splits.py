@@ -19,7 +19,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rulec.formats.read.assembling import exact_float, excerpt
+from rulec.formats.read.assembling import exact_float, excerpt, refuse_empty_text
 from rulec.formats.read.conforming import FALSE, both, either, opposite
 from rulec.geometry.scales import Singles
 from rulec.geometry.thresholds import Cut, shortest_decimal, threshold
@@ -196,6 +196,7 @@ def set_bits(words: Iterable[int]) -> list[int]:
 
 def category_input(variable: Variable, labels: Sequence[object], kind: Kind) -> Variable:
     """An input whose codes stand for these labels, or for themselves if there are none."""
+    refuse_empty_text(each for each in labels if isinstance(each, str))
     if len(set(map(str, labels))) < len(labels):
         raise FormatError(f"two labels of {excerpt(variable.name)} are written alike")
     if any(isinstance(label, str) for label in labels):

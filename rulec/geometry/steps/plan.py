@@ -118,7 +118,7 @@ class Plan:
 
     def program(self, nodes: Sequence[Node], outputs: tuple[Variable, ...] = ()) -> Program:
         """A tree over these axes, which must have been cut for it."""
-        decision = Decision(self._variables, outputs, nodes)
+        decision = Decision(self._variables, outputs, nodes, catch_all=self.policy.catch_all)
         object.__setattr__(decision, "source", self.policy.source)
         return Program(decision, self.axes, self._lowering)
 

@@ -162,6 +162,12 @@ def test_lightgbm_takes_each_input_in_the_precision_of_its_training(kinds):
     assert rulec.predict(spec, rows).tolist() == model.predict(rows, num_iteration=1).tolist()
 
 
+def test_a_label_of_no_text_is_refused():
+    model = light().fit(pd.DataFrame({"c": pd.Categorical(["", "a", None] * 9)}), [1, 5, 9] * 9)
+    with pytest.raises(rulec.FormatError, match="empty text"):
+        rulec.from_model(model)
+
+
 def test_lightgbm_with_no_split():
     spec = sound(rulec.from_model(light().fit(np.ones((9, 1)), [2.5] * 9), tree=0))
     assert rulec.predict(spec, np.zeros((1, 1))).tolist() == [2.5]

@@ -6,6 +6,7 @@ from sklearn import ensemble
 from sklearn.linear_model import LinearRegression
 
 import rulec
+from tests.formats.foreign import sound
 from tests.formats.models.agreeing import agrees, at_the_cuts, banded, mixed
 
 FRAME, SCORE = mixed()
@@ -158,6 +159,11 @@ def test_histogram_boosting_on_single_precision_data():
     rows = at_the_cuts(rulec.from_model(model), frame)
     trees = [rulec.predict(rulec.from_model(model, tree=each), rows) for each in range(5)]
     assert np.ptp(sum(trees) - model.predict(rows)) < 1e-12
+
+
+@pytest.mark.parametrize("make", [boosted, light])
+def test_a_whole_model_checks_without_a_finding(make):
+    sound(rulec.from_model(make(2).fit(FRAME, TARGETS[2])))
 
 
 def test_the_text_is_a_sum_and_then_a_formula():

@@ -184,6 +184,15 @@ def test_none_is_a_blank_if_the_encoder_knows_it():
     assert answer(rulec.from_model(model), c=None) == 9
 
 
+def test_a_flag_that_was_only_ever_true_or_blank():
+    frame = pd.DataFrame({"flag": pd.Series([True, np.nan, False], dtype=object)})
+    for seed in range(4):
+        model = make_pipeline(
+            pre.OneHotEncoder(handle_unknown="ignore"), tree().set_params(random_state=seed)
+        )
+        agrees(model.fit(frame[:2], [1, 2]), frame)
+
+
 class Doubled(pre.StandardScaler):
     pass
 

@@ -65,7 +65,8 @@ class Undoing:
                     "but both are blanks to rulec; fit with only one of them"
                 )
         self._blank = self._results({x: (x.blanks or [math.nan])[-1] for x in probe.sources})
-        self._rest = self._results({x: _stranger(x) for x in probe.sources if not _is_boolean(x)})
+        strangers = {each: _stranger(each) for each in probe.sources}
+        self._rest = self._results({key: x for key, x in strangers.items() if x is not None})
         self.assumptions: list[Condition] = []
         self.inputs = [self._input(*pair) for pair in zip(probe.sources, plain, strict=True)]
         self.unused = {each.position for each, made in self._made.items() if not made}
@@ -109,18 +110,18 @@ class Undoing:
             is_open = source in self._rest or not labels
             declared = Type(Kind.CATEGORY) if is_open else Type(Kind.LABELS, labels=labels)
             return Variable(name, replace(declared, missing=missing))
-        if _is_boolean(source):
-            return Variable(name, Type(Kind.BOOLEAN, missing=missing))
         kind = plain.type.kind
         compared = {x.kind for x, form in zip(types, forms, strict=True) if form is not Form.CODED}
         if Kind.INTEGER in compared:
             kind = Kind.INTEGER
         elif kind is Kind.REAL and compared == {Kind.FLOAT32} and not source.named:
             kind = Kind.REAL if Form.MONOTONE in forms or self._zero_is_blank else Kind.FLOAT32
-        if source.named and source not in self._rest:
+        if source.named and source not in self._rest and _stranger(source) is not None:
             kind = Kind.INTEGER if all(x == int(x) for x in source.named) else kind
             known = one_of(name, tuple(map(model_value, source.named)))
             self.assumptions.append(either(known, *[IsMissing(name)] * missing))
+        if _is_boolean(source):
+            return Variable(name, Type(Kind.BOOLEAN, missing=missing))
         bounds = None
         if source.least > -math.inf and all(each >= source.least for each in source.named):
             bounds = Interval(Decimal(round(source.least)), None, source.least == 0, False)
@@ -222,8 +223,10 @@ def _is_boolean(source: Source) -> bool:
     return bool(source.named) and all(isinstance(each, bool) for each in source.named)
 
 
-def _stranger(source: Source) -> str | float:
-    """A value that no step names."""
+def _stranger(source: Source) -> str | float | None:
+    """A value that no step names, if there is one."""
+    if _is_boolean(source):
+        return next((each for each in (False, True) if each not in source.named), None)
     values = ("?" * n if source.holds_text else n + 0.5 for n in count(1))
     return next(each for each in values if each not in source.named)
 
