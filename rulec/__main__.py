@@ -1,11 +1,14 @@
 """The `rulec` process."""
 
+import ctypes
 import gc
 import os
 import signal
 import sys
 from threading import Timer
 from types import FrameType
+
+_M_ARENA_MAX = -8
 
 
 def _stop(number: int, frame: FrameType | None) -> None:
@@ -25,8 +28,15 @@ def _fill_closed_streams() -> None:
             setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
 
 
+def _share_one_heap() -> None:
+    """glibc reserves 64 MiB of addresses for each thread, which would use up a `ulimit -v`."""
+    if sys.platform == "linux" and (set_option := getattr(ctypes.CDLL(None), "mallopt", None)):
+        set_option(_M_ARENA_MAX, 1)
+
+
 def run() -> None:
     _fill_closed_streams()
+    _share_one_heap()
     # Loading sympy or numba makes a million objects that live to the end. Searching them for
     # cycles, then and again at exit, would be a fifth of a short command's time.
     gc.set_threshold(200_000)

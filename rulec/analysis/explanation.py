@@ -104,6 +104,10 @@ def _show_computed(outcome: Outcome) -> str:
     return ", ".join(f"{show_name(name)} = {_show_value(it)}" for name, it in outcome.items())
 
 
+def _is_plain(term: Term, names: set[str]) -> bool:
+    return term.name in names or term.name.lstrip("-") == _show_value(term.value).lstrip("-")
+
+
 def _when(condition: str) -> str:
     return "" if condition == "true" else f"if {condition}"
 
@@ -184,16 +188,13 @@ class Explanation:
         return parts
 
     def _step_table(self) -> str:
-        rows, names = [], {step.name for step in self.steps}
+        rows, names = [], {*map(show_name, [*self.inputs, *(it.name for it in self.steps)])}
         for step in self.steps:
             how = shorten(step.branch, 70, placeholder=" …") if step.terms else step.branch
             rows.append([f"{step.line} |", f"{show_name(step.name)} = {step.shown}", how])
-            # Of `a + b + c`, the terms that are steps or constants are in sight already.
-            terms = [
-                it._replace(branch=it.branch or it.name)
-                for it in step.terms
-                if it.branch or (it.name not in names and it.name != _show_value(it.value))
-            ]
+            # In `a + b + 5`, the values of inputs, steps and constants are in sight already.
+            is_news = any(it.branch or not _is_plain(it, names) for it in step.terms)
+            terms = [it._replace(branch=it.branch or it.name) for it in step.terms if is_news]
             rest = []
             if len(terms) > _SHOWN and all(isinstance(it.value, int | float) for it in terms):
                 terms = sorted(terms, key=lambda it: -abs(it.value))  # type: ignore[arg-type]

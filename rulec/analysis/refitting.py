@@ -130,8 +130,33 @@ def refit(
         leaves = leaves_of(decision_of(spec), table, response)
     _warn_of_rounding(response, leaves)
 
+    edits, unfed, fixed = _leaf_edits(
+        tree, position, estimate_leaves(response, options, leaves, len(tree.leaves))
+    )
+    if type is None and (kept := unfed + fixed):
+        raise DataError(f"{response.name} holds no text, but {listed(kept)} would keep a label")
+    changed = counted(len(edits) - len(unfed), "leaf", "leaves")
+    if isinstance(whole, Decision):  # one step's fit is not the record of a whole policy
+        # Bare values have no name, so the recorded one stays.
+        name = response.name if column_name(target, "") else recorded(spec, "target")
+        edits.append(_record(whole, options.record(name or response.name), event))
+    text = _edited(whole, edits)
+    del edits, table  # to make room for reading it
+    refitted = _read(text, whole)
+
+    spared = f"; {len(fixed):,} fixed" if fixed else ""
+    logger.info("refitted %s to %s%s", changed, counted(len(response.rows), "row"), spared)
+    if unfed:
+        logger.warning("warning: no rows reached %s; the old outcome stays", listed(unfed, 10))
+    mention_broken_claims(refitted)
+    return refitted
+
+
+def _leaf_edits(
+    tree: Decision, position: int, fresh: Sequence[Leaf | None]
+) -> tuple[list[Edit], list[str], list[str]]:
+    """The edits, the leaves that got no rows, and those that are not to change."""
     edits, unfed, fixed = [], [], []
-    fresh = estimate_leaves(response, options, leaves, len(tree.leaves))
     for (node, old), new in zip(tree.leaves.items(), fresh, strict=True):
         assert old.span is not None
         if (old.stats and old.stats.fixed) or isinstance(old.values[position], Computed):
@@ -140,21 +165,7 @@ def refit(
         if new is None:
             unfed.append(f"{tree.leaf_names[node]} (line {old.span.line})")
         edits.append(Edit(old.span, show_leaf(tree, _renewed(old, new, position))))
-    if type is None and (kept := unfed + fixed):
-        raise DataError(f"{response.name} holds no text, but {listed(kept)} would keep a label")
-    changed = counted(len(edits) - len(unfed), "leaf", "leaves")
-    if isinstance(whole, Decision):  # one step's fit is not the record of a whole policy
-        # Bare values have no name, so the recorded one stays.
-        name = response.name if column_name(target, "") else recorded(spec, "target")
-        edits.append(_record(whole, options.record(name or response.name), event))
-    refitted = _edited(whole, edits)
-
-    spared = f"; {len(fixed):,} fixed" if fixed else ""
-    logger.info("refitted %s to %s%s", changed, counted(len(response.rows), "row"), spared)
-    if unfed:
-        logger.warning("warning: no rows reached %s; the old outcome stays", listed(unfed, 10))
-    mention_broken_claims(refitted)
-    return refitted
+    return edits, unfed, fixed
 
 
 def _would_round_rates(response: Response) -> bool:
@@ -227,7 +238,7 @@ def _record(spec: Decision, learned: Learned, event: str | None) -> Edit:
     return Edit(Span(line, 1, line, 1), f"{gap}{text}\n\n")
 
 
-def _edited(spec: Spec, edits: Sequence[Edit]) -> Spec:
+def _edited(spec: Spec, edits: Sequence[Edit]) -> str:
     assert spec.source is not None
     text = spec.source.text
     lines = text.split("\n")
@@ -242,8 +253,13 @@ def _edited(spec: Spec, edits: Sequence[Edit]) -> Spec:
     # Only comments at the ends of lines are aligned by what stands before them.
     if any("#" in lines[edit.span.end_line - 1] for edit in edits) and format_text(text) == text:
         edited = format_text(edited)
+    return edited
+
+
+def _read(text: str, old: Spec) -> Spec:
+    assert old.source is not None
     try:
-        return parse(edited, spec.source.file)
+        return parse(text, old.source.file)
     except SpecError as error:
         fault = error.findings[0]
         raise DataError(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -69,7 +69,8 @@ class Rules(Records[Rule]):
         order = ("step", "leaf", "outcome", "rows", "share", "rate", "mean", "lift", "condition")
         names = [name for name in order if name in filled]
         if "mean" in names and all(_is_about(rule.mean, rule.outcome) for rule in self):
-            names.remove("mean")
+            names.remove("outcome")
+        show_mean = _alike([rule.mean for rule in self if rule.mean])
         titles = {"outcome": self.outcome, "rate": self.measure, "mean": self.measure}
         table, above = [[titles.get(name, name) for name in names]], ""
         for rule in self[:most]:
@@ -81,7 +82,7 @@ class Rules(Records[Rule]):
                 "rows": "-" if rule.rows is None else f"{rule.rows:,}",
                 "share": show_share(rule.share),
                 "rate": show_share(rule.rate),
-                "mean": show_number(rule.mean, 4),
+                "mean": show_mean(rule.mean),
                 "lift": "-" if rule.lift is None else f"{rule.lift:.2f}",
                 "condition": rule.condition if most is None else _abridged(rule.condition),
             }
@@ -134,13 +135,22 @@ def _abridged(condition: str) -> str:
     return re.sub(rf"{_QUOTED}|\{{((?:{_LABEL})(?:, (?:{_LABEL}))*)\}}", first_labels, condition)
 
 
+def _alike(numbers: Sequence[float]) -> Callable[[float | None], str]:
+    """A way to show these with the same decimal places, if they are of much the same size."""
+    sizes = [math.floor(math.log10(abs(each))) for each in numbers] or [0]
+    if max(sizes) - min(sizes) > 3 or not -5 < min(sizes) < 12:
+        return lambda number: show_number(number, 4)
+    places = max(0, 3 - max(sizes), 1 - min(sizes))
+    return lambda number: "-" if number is None else f"{number:,.{places}f}"
+
+
 def _show_outcome(outcome: Datum) -> str:
     is_plain = isinstance(outcome, str) and outcome.isprintable()
     return str(outcome) if is_plain else show_value(outcome)
 
 
 def _is_about(mean: float | None, outcome: Datum) -> bool:
-    """Whether a column of means would only repeat the outcomes."""
+    """Whether the outcome only repeats the mean."""
     if mean is None or not isinstance(outcome, int | float):
-        return mean is None
+        return False
     return math.isclose(mean, outcome, rel_tol=5e-4)

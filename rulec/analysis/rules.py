@@ -32,6 +32,8 @@ from rulec.support.collector import paused
 from rulec.support.errors import DataError, OptionError
 from rulec.support.prose import counted
 
+_GIVE_MEANS = None, "squared", "poisson"  # of the losses
+
 
 class _Part(NamedTuple):
     step: str | None
@@ -79,10 +81,12 @@ def rules(
     elif any(each is not None for each in (target, weights, exposure)):
         raise OptionError("a target, weights or exposure need data")
     else:
-        is_tree = isinstance(spec, Decision)
+        are_means = isinstance(spec, Decision) and recorded(spec, "loss") in _GIVE_MEANS
         if isinstance(spec, Decision):
             warn_if_stale(spec)
-        tallies = [tally_statistics(part.tree, is_tree) for part in parts]
+        tallies = [tally_statistics(part.tree, are_means) for part in parts]
+        if event != recorded(spec, "event") and not any(it and it.classes for it in tallies):
+            raise OptionError(f"the spec has no counts of {event}; give the data with --data")
         seen = _Seen(tallies, recorded(spec, "target") or spec.outputs[0].name)
 
     found: list[Rule] = []
