@@ -200,7 +200,8 @@ def category_input(variable: Variable, labels: Sequence[object], kind: Kind) -> 
     if len(set(map(str, labels))) < len(labels):
         raise FormatError(f"two labels of {excerpt(variable.name)} are written alike")
     if any(isinstance(label, str) for label in labels):
-        declared = Type(kind, labels=tuple(map(str, labels)) if kind is Kind.LABELS else ())
+        is_closed = kind is Kind.LABELS
+        declared = Type(kind, labels=tuple(map(str, labels)) * is_closed, exact=not is_closed)
     elif labels and all(isinstance(label, bool) for label in labels):
         declared = Type(Kind.BOOLEAN)
     else:

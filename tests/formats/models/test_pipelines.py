@@ -193,6 +193,16 @@ def test_a_flag_that_was_only_ever_true_or_blank():
         agrees(model.fit(frame[:2], [1, 2]), frame)
 
 
+def test_na_in_a_file_is_never_taken_for_a_new_label_in_silence():
+    steps = SimpleImputer(strategy="most_frequent"), pre.OneHotEncoder(handle_unknown="ignore")
+    model = make_pipeline(*steps, tree())
+    spec = rulec.from_model(model.fit(pd.DataFrame({"c": [*"aaabc"]}), [9, 9, 9, 1, 1]))
+    with pytest.raises(rulec.NoAnswerError, match="NA"):
+        answer(spec, c="NA")
+    frame = pd.DataFrame({"c": ["a", "a", "A", "NA", np.nan]})
+    agrees(model.fit(frame, [9, 9, 1, 2, 9]), frame)
+
+
 class Doubled(pre.StandardScaler):
     pass
 

@@ -18,6 +18,8 @@ from typing import Any
 
 import numpy as np
 
+from rulec.data.convert.labels import likeness
+from rulec.data.convert.spelling import BLANK_LABELS
 from rulec.formats.models.pipelines.probing import Crossing, Probe, Question
 from rulec.formats.models.pipelines.tracing import Form, Source
 from rulec.formats.models.splits import Split, Tree, below, model_value
@@ -38,6 +40,7 @@ from rulec.spec.types import Interval, Kind, Type, Value, Variable
 from rulec.support.errors import FormatError
 
 _Test = tuple[int, Condition, bool, Condition | None]  # a Split without its children
+_BLANK_LIKE = frozenset(map(likeness, BLANK_LABELS))
 _ZERO = Compare("", "=", Decimal(0))
 _AtMost = Callable[[float], Condition]  # where a column is at most some number
 
@@ -107,8 +110,12 @@ class Undoing:
             labels = tuple(map(str, source.named))
             if len(set(labels)) < len(labels):
                 raise FormatError(f"two labels of {excerpt(name)} are written alike")
-            is_open = source in self._rest or not labels
-            declared = Type(Kind.CATEGORY) if is_open else Type(Kind.LABELS, labels=labels)
+            declared = Type(Kind.LABELS, labels=labels)
+            if source in self._rest or not labels:
+                # Text is compared exactly, but `NA` in a file stays doubtful where that matters.
+                differs = missing and str(self._blank[source]) != str(self._rest.get(source))
+                are_distinct = len(set(map(likeness, labels)) - _BLANK_LIKE) == len(labels)
+                declared = Type(Kind.CATEGORY, exact=not (differs and are_distinct))
             return Variable(name, replace(declared, missing=missing))
         kind = plain.type.kind
         compared = {x.kind for x, form in zip(types, forms, strict=True) if form is not Form.CODED}
