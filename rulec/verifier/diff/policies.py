@@ -34,7 +34,7 @@ from rulec.verifier.steps.terms.terms import Number, Term
 from rulec.verifier.steps.wiring import Wiring
 from rulec.verifier.steps.witnesses import TOO_LARGE_TO_SHOW, step_values, tidied
 
-_STEPS_TO_ISOLATE = 2_000_000
+_STEPS_TO_ISOLATE, _STEPS_FOR_MOVES = 2_000_000, 12_000_000
 
 
 def diff_steps(
@@ -43,6 +43,9 @@ def diff_steps(
     before, after = (plan_of(with_names_apart(located(each))) for each in (old, new))
     comparison = _Comparison(before, after, tolerance, max_steps)
     changes = (*comparison.refusals(), *comparison.edits())
+    if max_steps is None:  # the verdict is in, and a reader should not wait long for the rest
+        search = comparison.prover.search
+        search.max_steps = search.steps + _STEPS_FOR_MOVES
     return StepDiff(changes, dict(comparison.moves()) if changes else {}, notes)
 
 

@@ -183,7 +183,7 @@ class Ends:
         prover, circuit = self.prover, self.prover.circuit
         signed = circuit.sum([(value, way)])
         peak = Peak(signed.high)
-        with prover.share(to_come):
+        with prover.share(min(to_come, 3)):  # most ends need next to none
             peak = peak_of(prover, signed, where)
         bound: Datum = way * math.inf
         limit = "there is no limit"

@@ -24,8 +24,8 @@ from rulec.verifier.steps.terms.terms import (
 )
 
 BOUNDLESS = 10**100  # a term that passes this, and has no bound in sight, counts as having none
-_STEPS_A_HALVING = 20_000
-NEAR = Fraction(1, 10**12)  # of a bound's size: how near a row must come to one that none reaches
+_HALVINGS, _STEPS_A_HALVING = 3, 10_000  # between each two tries at proving the best row best
+NEAR = Fraction(1, 10**9)  # of a bound's size: how near a row must come to one that none reaches
 
 
 @dataclass
@@ -78,8 +78,9 @@ class _Search:
         while self._best < peak.bound and self._reaches(">", self._best):
             self.prover.search.spend(_STEPS_A_HALVING)
             self._climb()
-            if self._best < peak.bound:
-                self._reaches(">=", self._halfway())
+            for _ in range(_HALVINGS):
+                if self._best < peak.bound - (value.grid or 0):
+                    self._reaches(">=", self._halfway())
             if is_endless and not value.grid and self._best < peak.bound and self._approaches():
                 return
         peak.bound, peak.is_open = self._best, False

@@ -81,10 +81,12 @@ class PolicyWalk(BlockWalk):
         search.max_steps = limit
 
     def _step(self, stage: Stage, hazards: Hazards) -> None:
-        inquiry = self.inquiry
+        inquiry, entering = self.inquiry, self.inquiry.given
         self._hazard(stage, hazards.undefined_test)
-        if inquiry.given is inquiry.wiring.assumed or inquiry.prover.is_attained(inquiry.given):
+        defined, inquiry.given = inquiry.given, entering  # one term's fault kills no other's branch
+        if entering is inquiry.wiring.assumed or inquiry.prover.is_attained(entering):
             self._trees(stage)
+        inquiry.given = defined
         if inquiry.faults:
             inquiry.exclude(
                 inquiry.circuit.any(inquiry.wiring.region(it) for _, it in inquiry.faults)

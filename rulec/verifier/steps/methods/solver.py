@@ -37,6 +37,7 @@ from rulec.verifier.steps.terms.terms import (
 
 _STEPS_A_CALL, _STEPS_RELAXED = 8_000, 2_000_000
 _STEPS_AT_FIRST, _ATTEMPTS = 400_000, 3
+_NEARBY = 150  # ticks
 _MOST_RUNS = 600
 
 
@@ -55,14 +56,20 @@ class Solver(Method):
         sets = self._value_sets
         modules = sets.known_modules(condition, _is_handy) if sets else {}
         given = {term: found.values for term, found in modules.items()}
+        script = Script([condition], given)
         with allowance(self.search, _STEPS_RELAXED):
             relaxed = Script([condition], given, is_relaxed=True)
             solver = self._solver(relaxed, condition)
             if (model := self._model(solver, relaxed)) is None:
                 return NEVER
+            nearby = f"(assert {every(_nearby(script, model))})"
             if answer := self._as_data(solver, relaxed, model, condition):
                 return answer
-        script = Script([condition], given)
+            solver = self._solver(script, condition)
+            solver.from_string(nearby)
+            model = self._model(solver, script)
+            if model and (answer := self._as_data(solver, script, model, condition)):
+                return answer
         solver = self._solver(script, condition)
         while (model := self._model(solver, script)) is not None:
             if answer := self._as_data(solver, script, model, condition):
@@ -156,6 +163,14 @@ class Solver(Method):
 
 def _is_handy(term: Term, found: ValueSet) -> bool:
     return len(runs_of(found.values, term.grid)) <= _MOST_RUNS
+
+
+def _nearby(script: Script, model: Mapping[Term, Number]) -> Iterator[str]:
+    """Where rounding spoils a model, a whole one is mostly close by, and is soon found there."""
+    for each in script.unknowns:
+        if each.grid:
+            reach = _NEARBY * each.grid
+            yield within(script.text[each], model[each] - reach, model[each] + reach)
 
 
 def _off_data(script: Script, model: Mapping[Term, Number]) -> dict[Term, Number]:
