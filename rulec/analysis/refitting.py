@@ -46,6 +46,7 @@ from rulec.spec.model import (
 )
 from rulec.spec.printer import (
     fingerprint,
+    learned_event,
     quoted,
     show_assignments,
     show_leaf,
@@ -223,8 +224,9 @@ def _record(spec: Decision, learned: Learned, event: str | None) -> Edit:
     """The `learned` line, where it was; else ahead of the first branch or `assume`."""
     options = dict(spec.learned.options if spec.learned else ()) | dict(learned.options)
     options.pop("event", None)
-    if event is not None:
-        options["event"] = event
+    if event is not None:  # a class that is a number or a boolean stays one
+        own = learned_event(spec) if event == recorded(spec, "event") else None
+        options["event"] = event if own is None else own
     text = f"learned {show_assignments(options.items())}, splits = {quoted(fingerprint(spec))}"
     if spec.learned and spec.learned.span:
         return Edit(spec.learned.span, text)

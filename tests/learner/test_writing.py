@@ -165,6 +165,7 @@ def test_zero_and_one_are_rates_until_an_event_is_named(caplog):
     assert "only 0 and 1, so leaves give rates (--event 1 learns classes)" in caplog.text
     assert "-> 0 [25% 1 of 4]" in str(grow(data, "y", event=1))
     assert "-> 1 [75% 0 of 4]" in str(grow(data, "y", event="0", class_threshold=0.8))
+    assert rulec.refit(spec := grow(data, "y", event=0), data) == spec
 
 
 @pytest.mark.parametrize("others", [["good"], ["good", "fair"]])
