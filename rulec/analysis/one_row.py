@@ -56,7 +56,13 @@ def read_row(
     cells = {axis: int(column[0]) for axis, column in inputs.cells().items()}
     if faults := [inputs.fault(axis, 0, cell) for axis, cell in cells.items() if cell < BLANK]:
         raise NoAnswerError(f"no answer: {'; '.join(faults)}")
-    return inputs, {axis: cell for axis, cell in cells.items() if cell != BLANK}
+    known = {axis: cell for axis, cell in cells.items() if cell != BLANK}
+    for axis, column in inputs.columns.items() if len(known) < len(needed) else ():
+        if column.readings:  # only a whole row can show that the doubt does not matter
+            other = column.readings.values[column.readings.codes[0]][1]
+            logging.getLogger("rulec").warning("taken as unknown: %s", inputs.doubt(axis, 0, other))
+            del known[axis]
+    return inputs, known
 
 
 def move(axis: Axis, value: Datum, here: int, run: Cells) -> tuple[float, Datum]:

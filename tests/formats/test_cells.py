@@ -2,6 +2,7 @@
 
 import random
 import unicodedata
+from datetime import datetime
 from itertools import product
 
 import pytest
@@ -153,6 +154,48 @@ def test_windows_1252_still_reads_where_it_fits(tmp_path):
     (path := tmp_path / "a.csv").write_text("city\nÉvry\nOslo\n", "cp1252")
     assert rulec.predict(rulec.parse("if city = Évry -> 1\nelse -> 0"), path).tolist() == [1, 0]
     assert rulec.predict(rulec.parse("if city = Oslo -> 1\nelse -> 0"), path).tolist() == [0, 1]
+
+
+def test_explain_leaves_a_doubt_open(caplog):
+    tree = rulec.parse("if c = a and x > 1 -> 1\nelse -> 2")
+    assert rulec.explain(tree, {"c": "b"}).settled
+    assert not rulec.explain(tree, {"c": "A"}).settled
+    assert "--labels" in caplog.text
+    steps = rulec.parse(
+        "input c: category\ninput x: real\nlet is_a = c = a\noutput y = is_a and x > 1"
+    )
+    assert rulec.explain(steps, {"c": "A", "x": 0}).outcome is False
+    with pytest.raises(rulec.NoAnswerError, match="--labels"):
+        rulec.explain(steps, {"c": "A", "x": 2})
+
+
+@pytest.mark.parametrize("format", ["csv", "xlsx", "pmml", "dmn"])
+def test_a_widened_set_stays_open_in_an_export(tmp_path, format):
+    spec = rulec.parse(
+        "input c: {a, b}\ninput x: real or missing\nelse takes blanks and new labels\n"
+        "if c = a -> 1\nelif x > 1 -> 2\nelse -> 3"
+    )
+    rulec.export(spec, path=tmp_path / f"a.{format}")
+    back = rulec.import_file(tmp_path / f"a.{format}")
+    rows = [{"c": c, "x": x} for c in ("a", "b", "new", None) for x in (0, 2, None)]
+    assert outcomes(back, rows) == outcomes(spec, rows)
+    if format in ("csv", "xlsx"):
+        assert (back.inputs, back.catch_all) == (spec.inputs, spec.catch_all)
+
+
+def test_a_date_rounded_down_drops_its_time(engine):
+    spec = rulec.parse("input d: date rounded down\nif d <= 2024-01-01 -> 1\nelse -> 2")
+    moments = [datetime(2024, 1, 1, 23, 59), datetime(2024, 1, 2, 0, 0, 1)]
+    rows = [{"d": each} for each in (*moments, *map(str, moments))]
+    assert outcomes(spec, rows) == list(map(python_function(spec), rows)) == [1, 2, 1, 2]
+    expression = rulec.export(spec, "sql", dialect=engine.dialect)
+    word = "" if engine.dialect == "sqlite" else "TIMESTAMP"
+    each_row = (f"SELECT {at} AS position, {word} '{it}' AS d" for at, it in enumerate(moments))
+    query = f"SELECT position, {expression} AS y FROM ({' UNION ALL '.join(each_row)}) AS t"
+    assert sorted(map(tuple, engine.query(spec, [{"d": moments[0].date()}], query))) == [
+        (0, 1),
+        (1, 2),
+    ]
 
 
 ODD_CELLS = {

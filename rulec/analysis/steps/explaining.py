@@ -17,7 +17,7 @@ from rulec.geometry.steps.exact import Run, Scalar, exact, run, show_exact
 from rulec.geometry.steps.plan import Plan, plan_of
 from rulec.language.locating import located
 from rulec.scoring.steps.reasons import reason
-from rulec.scoring.steps.scorer import held_value
+from rulec.scoring.steps.scorer import held_value, step_scorer_of
 from rulec.spec.printer import show_assignments
 from rulec.spec.steps import Policy
 from rulec.support.errors import NoAnswerError
@@ -35,6 +35,10 @@ def explain_steps(
     values = {plan.axes[at].name: exact(held_value(inputs.columns[at], 0)) for at in cells}
     if len(cells) < len(plan.needed):
         return _in_part(plan, values, max_steps)
+    if any(column.readings for column in inputs.columns.values()):
+        scorer = step_scorer_of(policy)
+        if len((scored := scorer.score(inputs.table, scorer.outputs)).refused):
+            raise NoAnswerError(f"no answer: {scored.reasons(scored.refused)[0]}")
     done, output = _run(plan, values), deciding_output(policy)
     _, leaf, line = place(done, output)
     changes, undecided = nearest(done, max_steps)

@@ -113,7 +113,7 @@ def _data_type(declared: Type) -> str:
 def _data_field(axis: Axis) -> list[str]:
     declared = axis.type
     lines = [element("Extension", extender="rulec", name="type", value=type_hint(declared))]
-    lines += [element("Value", value=label) for label in declared.labels]
+    lines += [element("Value", value=label) for label in declared.labels if declared.is_closed]
     optype = "ordinal" if declared.kind in (Kind.ORDERED, Kind.DATE) else "categorical"
     if isinstance(axis, NumberAxis) and declared.is_number:
         optype = "continuous"

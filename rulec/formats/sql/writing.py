@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
@@ -16,6 +15,7 @@ import numpy as np
 from rulec.data.options import DEFAULT_OPTIONS, ReadOptions
 from rulec.formats.sql.dialects import DIALECTS
 from rulec.formats.sql.labels import Spellings, spellings
+from rulec.formats.sql.stored import checked, comment, is_dummy
 from rulec.formats.write.answers import Answer, one_answer
 from rulec.formats.write.nesting import Arm, nest
 from rulec.formats.write.targets import (
@@ -38,10 +38,6 @@ from rulec.spec.conditions import Operator
 from rulec.spec.types import Kind, Value
 from rulec.support.errors import FormatError, OptionError
 from rulec.support.options import chosen
-from rulec.support.prose import listed
-
-_NUMBER_COLUMNS = ("float64", "float32", "integer", "decimal", "boolean")
-_EXACT = "exact"  # of labels: they are spelled as in the spec, and only NULL and '' are blank
 
 
 def write_sql(
@@ -86,14 +82,14 @@ class Sql(Target[Phrase]):
         self.dialect = DIALECTS[key]
         if options.labels == "loose":
             raise OptionError("SQL cannot match labels loosely; tidy the column in the query")
-        self._key, self._given = key, _checked(columns, program)
+        self._key, self._given = key, checked(columns, program)
         self._stored = dict(self._given)
         self._column = dict(sources or {x.name: self.dialect.name(x.name) for x in self.tested})
         for axis in self.tested:
             name, column = axis.name, self._column[axis.name]
             if self._stored.get(name) == "boolean":
                 self._stored[name], self._column[name] = "integer", f"CAST({column} AS INTEGER)"
-            elif name not in self._stored and self.dialect.casts_booleans and _is_dummy(axis):
+            elif name not in self._stored and self.dialect.casts_booleans and is_dummy(axis):
                 self._column[name] = f"CAST({column} AS DOUBLE)"
         self._spellings = {
             axis.name: Spellings([""], [], [], [])
@@ -154,30 +150,7 @@ class Sql(Target[Phrase]):
         return "\n".join(["CASE", *lines, "END"]) if lines else nothing
 
     def comment(self) -> str:
-        lines = [f"Written by rulec for {self.dialect.title}."]
-        if self.tested:
-            lines += ["Rows outside the inputs' types get no answer. The columns may be:"]
-        # Only letters and digits are safe here: they cannot end the comment, or nest another.
-        names = [re.sub(r"[^\w .-]", "_", axis.name) for axis in self.tested]
-        lines += [
-            f"  {name}: {self._assumed(axis)}"
-            for name, axis in zip(names, self.tested, strict=True)
-        ]
-        return "/* " + "\n   ".join(lines) + " */"
-
-    def _assumed(self, axis: Axis) -> str:
-        dialect, kind = self.dialect, axis.type.kind
-        if not axis.type.is_number:
-            others = {Kind.BOOLEAN: dialect.boolean, Kind.DATE: dialect.date_type}
-            return others.get(kind, dialect.text_type + ", exact" * (axis.name in self._given))
-        return {
-            None: "any numeric type (DECIMAL of up to 15 digits)",
-            "float64": dialect.double,
-            "float32": dialect.single,
-            "integer": "an integer type",
-            "decimal": "DECIMAL",
-            "boolean": dialect.boolean,
-        }[self._given.get(axis.name)]
+        return comment(self.dialect, self.tested, self._given)
 
     def _guard(self, axis: Axis) -> list[Phrase]:
         """The demands on one input, more briefly: a blank already fails any demand on a value."""
@@ -371,25 +344,3 @@ class Sql(Target[Phrase]):
 
     def some(self, parts: list[Phrase]) -> Phrase:
         return joined(parts, "OR") if parts else Phrase("FALSE")
-
-
-def _is_dummy(axis: Axis) -> bool:
-    """Whether a model cuts this input only at a half, as it does a column of true and false."""
-    if not isinstance(axis, NumberAxis) or axis.type.kind is not Kind.FLOAT32:
-        return False
-    return all(abs(axis.threshold(edge, "float64") - 0.5) < 1e-6 for edge in range(1, axis.size))
-
-
-def _checked(columns: Mapping[str, str], program: Lowered) -> Mapping[str, str]:
-    if not isinstance(columns, Mapping):
-        raise OptionError('columns must map names to types, as in {"age": "integer"}')
-    numbers = [axis.name for axis in program.axes if axis.type.is_number]
-    choices: dict[str, Sequence[str]] = dict.fromkeys(["*", *numbers], _NUMBER_COLUMNS)
-    choices |= {axis.name: [_EXACT] for axis in program.axes if axis.type.is_label}
-    for name, stored in columns.items():
-        if name not in choices:
-            known = listed([*choices][1:]) or "none"
-            raise OptionError(f"{name} is not a number input or one of labels; those are {known}")
-        if stored not in choices[name]:
-            raise OptionError(f"{name} may be {listed(choices[name], 5, 'or')}, not {stored!r}")
-    return {**(dict.fromkeys(numbers, columns["*"]) if "*" in columns else {}), **columns}

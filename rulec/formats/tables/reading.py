@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import Literal, NamedTuple, Unpack, get_args
@@ -29,14 +30,15 @@ from rulec.formats.tables.spelling import Spelling
 from rulec.formats.tables.writing import OTHERWISE
 from rulec.formats.write.answers import LEAF
 from rulec.language.parser import parse_condition
+from rulec.spec.blanks import STATEMENT, widened
 from rulec.spec.conditions import Condition
 from rulec.spec.diagnostics import SpecError
-from rulec.spec.model import DEFAULT_OUTPUT, Decision, Leaf, Spec
+from rulec.spec.model import DEFAULT_OUTPUT, CatchAll, Decision, Leaf, Spec
 from rulec.spec.types import Type, Variable
 from rulec.support.errors import FormatError, OptionError
 from rulec.support.prose import listed
 
-Role = Literal["input", "output", "name", "note", "assume"]
+Role = Literal["input", "output", "name", "note", "assume", "catch-all"]
 _CHOICES = {
     "hit_policy": ("unique", "first"),
     "layout": ("rules", "grid", "points"),
@@ -157,6 +159,8 @@ def _role(table: Table, column: int) -> tuple[Role | None, str]:
     word, _, rest = text.partition(" ")
     if word == "assume" and table.texts([column]) == [""]:
         return "assume", rest
+    if text == STATEMENT and table.texts([column]) == [""]:
+        return "catch-all", text
     if word == "output" and read_declaration(rest):
         return "output", rest
     marked = MARKED_OUTPUT.fullmatch(text)
@@ -202,9 +206,12 @@ def _read_rules(
 ) -> Decision:
     with at(f"row {table.line}"):
         headings = _headings(table, declarations, named_outputs)
-    tested, given, naming, noting, assuming = (
+    tested, given, naming, noting, assuming, catching = (
         [each for each in headings if each.role == role] for role in get_args(Role)
     )
+    written_blanks = frozenset(each.name for each in tested if each.type and each.type.missing)
+    if catching:
+        tested = [each._replace(type=each.type and widened(each.type)) for each in tested]
     has_else = _take_otherwise(table, tested)
     table.show_percents(each.column for each in (tested + given if table.percent else tested))
     spelling = table.spelling(
@@ -233,13 +240,14 @@ def _read_rules(
     otherwise = rules.pop()[1] if has_else else None
     variables = [variable for variable, _ in inputs]
     with at(f"row {table.line}"):
-        return assemble(
+        spec = assemble(
             rule_block(rules, ordered, otherwise),
             variables,
             [variable for variable, _ in outputs],
             assumptions=[_assumption(each.name, variables) for each in assuming],
             notes=spelling.remarks,
         )
+    return replace(spec, catch_all=CatchAll(written_blanks)) if catching else spec
 
 
 def _input(

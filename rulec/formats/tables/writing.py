@@ -24,6 +24,7 @@ from rulec.formats.write.answers import LEAF, Answer, answers
 from rulec.formats.write.rule_rows import rule_rows
 from rulec.geometry.cells import Cells
 from rulec.geometry.lowering import Program
+from rulec.spec.blanks import STATEMENT, written_inputs
 from rulec.spec.findings import Datum
 from rulec.spec.printer import show_condition, show_name, show_type, show_value
 from rulec.spec.types import Value
@@ -108,9 +109,10 @@ def _declared_table(program: Program, output: str | None) -> list[list[Value]]:
     corner, rows = _table(program, range(len(spec.inputs)), chosen)
     names = {each.name for each in spec.inputs}
     assumed = [f"assume {show_condition(each.condition, names)}" for each in spec.assumptions]
+    assumed += [STATEMENT] * bool(spec.catch_all)
     head: list[Value] = [
         corner,
-        *(f"{show_name(each.name)}: {show_type(each.type)}" for each in spec.inputs),
+        *(f"{show_name(each.name)}: {show_type(each.type)}" for each in written_inputs(spec)),
         *(f"output {show_name(each.name)}: {show_type(each.type)}" for each in chosen),
         *assumed,
     ]

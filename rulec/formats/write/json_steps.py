@@ -41,11 +41,7 @@ def write_json(plan: Plan, *, output: str | None = None) -> str:
 
 
 def _typed(name: str, type: Type) -> Json:
-    known = {
-        "places": type.places or None,
-        "rounding": type.rounding,
-        "labels": type.labels or None,
-    }
+    known = {"places": type.places or None, "rounding": type.rounding}
     return variable(name, type) | {key: it for key, it in known.items() if it is not None}
 
 

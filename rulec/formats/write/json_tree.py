@@ -74,7 +74,8 @@ def _plain(value: Decimal | date) -> object:
 
 
 def variable(name: str, type: Type) -> Json:
-    return {"name": name, "kind": type.kind.value, "type": show_type(type)}
+    labels = {"labels": type.labels} if type.labels else {}
+    return {"name": name, "kind": type.kind.value, "type": show_type(type), **labels}
 
 
 class Tests(Target[Json]):

@@ -18,11 +18,13 @@ from rulec.geometry.regions import EVERYWHERE, tested_axes
 from rulec.geometry.steps.plan import Plan, Stage, formula_of
 from rulec.spec.computed import Computed, Holds
 from rulec.spec.conditions import Operator
-from rulec.spec.formulas import Name, Operation, fold
+from rulec.spec.formulas import Chain, Name, Operation, fold, parts
 from rulec.spec.steps import Combine
 from rulec.spec.types import Kind, Type, Value
+from rulec.support.errors import FormatError
 
 _BINDINGS = {"*": 1, "/": 1, "+": 2, "-": 2}
+_MOST_SIGNS = 2_000
 _Expression = tuple[str, int]  # its text, and how loosely it binds
 
 
@@ -114,6 +116,11 @@ class _Steps(Python):
             )
         if isinstance(formula, Name):
             return self._value(formula.name)
+        if sum(len(it.rest) for it in parts(formula) if isinstance(it, Chain)) > _MOST_SIGNS:
+            raise FormatError(
+                f"Python cannot compile a formula of over {_MOST_SIGNS:,} signs; "
+                "part it into steps, or write it as `sum of`"
+            )
         text, _ = fold(formula, lambda it: (self._number(it), 0), self._operand, self._apply)
         types = self._plan.policy.variables
         blanks = [
