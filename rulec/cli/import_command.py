@@ -9,6 +9,7 @@ import rulec
 from rulec.cli.common import OutputPath, emit, refuse_overwriting
 from rulec.cli.data_options import with_read_options
 from rulec.data.options import split_list
+from rulec.formats.importing import FORMATS
 from rulec.support.errors import OptionError
 
 _MODELS, _TABLES = "Models", "Decision tables and SQL"
@@ -32,8 +33,7 @@ def command(
         typer.Option(
             "--from",
             metavar="FORMAT",
-            help="pmml, dmn, xgboost, lightgbm, export_text, rpart, spark, sql or table; "
-            "by default the file's name and content decide.",
+            help=f"{', '.join(FORMATS)}; by default the file's name and content decide.",
         ),
     ] = None,
     tree: Annotated[int | None, _option(_MODELS, "N", "One tree of an ensemble, from 0.")] = None,

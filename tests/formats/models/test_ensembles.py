@@ -166,6 +166,14 @@ def test_a_whole_model_checks_without_a_finding(make):
     sound(rulec.from_model(make(2).fit(FRAME, TARGETS[2])))
 
 
+def test_data_counts_the_rows_in_each_leaf_of_each_tree():
+    model = ensemble.RandomForestRegressor(**TREES).fit(NUMBERS, SCORE)
+    spec = agrees(model, NUMBERS, data=NUMBERS)
+    for nodes, leaves in zip(spec.steps[0].trees, model.apply(NUMBERS).T, strict=True):
+        found = sorted(node.leaf.stats.n for node in nodes if node.leaf)
+        assert found == sorted(np.unique(leaves, return_counts=True)[1].tolist())
+
+
 def test_the_text_is_a_sum_and_then_a_formula():
     model = boosted(2).fit(FRAME.rename(columns={"x": "margin"}), TARGETS[2])
     text = str(rulec.from_model(model))
