@@ -86,10 +86,10 @@ class Open(NamedTuple):
     greatest: Datum = None
 
 
-def _show_value(value: Any) -> str:
+def show_briefly(value: Any) -> str:
     if isinstance(value, list):
-        return f"[{', '.join(map(_show_value, value))}]"
-    if isinstance(value, float) and len(repr(value)) > 14:
+        return f"[{', '.join(map(show_briefly, value))}]"
+    if isinstance(value, float) and len(repr(value)) > 16:
         return f"{show_value(float(f'{value:.6g}'))}…"
     return show_value(value)
 
@@ -100,12 +100,12 @@ def _show(outcome: Outcome) -> str:
 
 def _show_computed(outcome: Outcome) -> str:
     if not isinstance(outcome, dict):
-        return _show_value(outcome)
-    return ", ".join(f"{show_name(name)} = {_show_value(it)}" for name, it in outcome.items())
+        return show_briefly(outcome)
+    return ", ".join(f"{show_name(name)} = {show_briefly(it)}" for name, it in outcome.items())
 
 
 def _is_plain(term: Term, names: set[str]) -> bool:
-    return term.name in names or term.name.lstrip("-") == _show_value(term.value).lstrip("-")
+    return term.name in names or term.name.lstrip("-") == show_briefly(term.value).lstrip("-")
 
 
 def _when(condition: str) -> str:
@@ -174,7 +174,7 @@ class Explanation:
         parts = [_show_computed(self.outcome), self._step_table()]
         for score in dict.fromkeys(each.score for each in self.reasons):
             rows = [
-                [it.term, f"{_show_value(it.lost)} below its highest", it.branch]
+                [it.term, f"{show_briefly(it.lost)} below its highest", it.branch]
                 for it in self.reasons
                 if it.score == score
             ]
@@ -199,7 +199,7 @@ class Explanation:
             if len(terms) > _SHOWN and all(isinstance(it.value, int | float) for it in terms):
                 terms = sorted(terms, key=lambda it: -abs(it.value))  # type: ignore[arg-type]
                 terms, rest = terms[:_TERMS_SHOWN], terms[_TERMS_SHOWN:]
-            rows += [[f"{it.line} |", f"  {_show_value(it.value)}", it.branch] for it in terms]
+            rows += [[f"{it.line} |", f"  {show_briefly(it.value)}", it.branch] for it in terms]
             if rest:
                 total = math.fsum(it.value for it in rest) if step.branch == "sum of" else None  # type: ignore[misc]
                 shown = "" if total is None else f"  {total:.6g}"

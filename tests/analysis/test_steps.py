@@ -224,3 +224,14 @@ def test_the_commands_take_steps(cli, tmp_path):
     assert len(as_json("regions a.rules --step decision --steps")["leaves"]) == 4
     assert "[n = 1" in cli("refit", "a.rules", "rows.csv", "--target=bad", "--step=age_pts").stdout
     assert "nothing to simplify" in cli("simplify", "a.rules", "--step=age_pts").stderr
+
+
+def test_whole_numbers_with_shares_are_classes():
+    spec = rulec.parse(
+        "input x: integer in [-5, 5]\n"
+        "output y =\n    if x > 1 -> 1\n    else -> 0\noutput p_1 = logistic(x - 1)\n"
+    )
+    assert [it.value for it in rulec.explain(spec, {"x": -3}).nearest] == [2]
+    assert rulec.explain(spec, {}).outcomes == [{"y": 0}, {"y": 1}]
+    found = rulec.evaluate(spec, {"x": [-2, 0, 3]}, [0, 1, 1])
+    assert (found.output, found.confusion.tolist(), found.auc) == ("y", [[1, 0], [1, 1]], 1)

@@ -22,7 +22,7 @@ from rulec.analysis.measures import (
     rank_measures,
 )
 from rulec.analysis.observing import without_absent_weights
-from rulec.analysis.steps.outputs import has_classes
+from rulec.analysis.steps.outputs import has_classes, numbered_classes
 from rulec.analysis.tallying import event_among
 from rulec.data.convert.cells import Array
 from rulec.data.options import ReadOptions
@@ -141,18 +141,18 @@ def evaluate_steps(
 def _predicting(policy: Policy, target: Any, by: str | None) -> str:
     names = [each.name for each in policy.outputs if not policy.step_of[each.name].is_list]
     own = column_name(target, "") or recorded(policy, "target")
-    shared = [
-        name
-        for name in names
-        for type in [policy.variables[name].type]
-        for label in (type.labels or [False, True] * (type.kind is Kind.BOOLEAN))
-        if share_name(label) in policy.step_of
-    ]
+    shared = [name for name in names if _has_share_steps(policy, name)]
     chances = [name for name in names if name.startswith("p_") or name == "probability"]
-    for found in [own] * (own in names), names, {*shared}, chances, [by] * (by is not None):
+    for found in [own] * (own in names), names, shared, chances, [by] * (by is not None):
         if len(found) == 1:
             return str(*found)
     raise OptionError(f"name one of the spec's outputs with --output: {listed(names, last='or')}")
+
+
+def _has_share_steps(policy: Policy, name: str) -> bool:
+    labels: Sequence[Value] = policy.variables[name].type.labels or numbered_classes(policy, name)
+    shares = map(share_name, labels or (False, True))
+    return has_classes(policy, name) and any(each in policy.step_of for each in shares)
 
 
 def _observed(
@@ -227,7 +227,8 @@ def _of_classes(
         )
     ranks = rank_measures(shares[:, at], actual[:, at], weights - actual[:, at])
     measures |= {"gini": ranks["gini"], "ks": ranks["ks"]}
-    title = f"{show_value(classes[at])} rate"
+    label = show_value(classes[at])
+    title = f"{label} rate" if isinstance(classes[at], str) else f"rate of {label}"
     return _Fit(measures, constant, y == at, shares[:, at], title, classes, confusion)
 
 

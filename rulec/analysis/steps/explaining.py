@@ -6,11 +6,11 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from rulec.analysis.explanation import Explanation, Open, StepValue
+from rulec.analysis.explanation import Explanation, Open, StepValue, show_briefly
 from rulec.analysis.one_row import read_row
 from rulec.analysis.steps.holding import Held
 from rulec.analysis.steps.nearest import nearest, place
-from rulec.analysis.steps.outputs import deciding_output
+from rulec.analysis.steps.outputs import deciding_output, numbered_classes
 from rulec.analysis.steps.tracing import plain, reasons, step_line, traced
 from rulec.data.options import ReadOptions
 from rulec.geometry.steps.exact import Run, Scalar, exact, run, show_exact
@@ -102,7 +102,9 @@ def _in_part(plan: Plan, values: dict[str, Scalar], max_steps: int | None) -> Ex
 def _open(held: Held, done: Run, name: str) -> Open | None:
     """What an output can still be; None if it is settled."""
     circuit, type, value = held.circuit, held.wiring.types[name], done.values[name]
-    labels = [exact(each) for each in held.inputs.labels(type)]
+    labels = [
+        exact(each) for each in held.inputs.labels(type) or numbered_classes(done.plan.policy, name)
+    ]
     if isinstance(value, tuple):
         members = [*labels] or [*dict.fromkeys(value)]
         possible = [each for each in members if held.is_possible(held.has(name, each))]
@@ -130,4 +132,4 @@ def _open(held: Held, done: Run, name: str) -> Open | None:
 
 
 def _show_end(end: Any) -> str:
-    return f"{end}" if end in (math.inf, -math.inf) else show_exact(exact(end), 6)
+    return f"{end}" if end in (math.inf, -math.inf) else show_briefly(end)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulec.analysis.steps.outputs import deciding_output
+from rulec.analysis.steps.outputs import deciding_output, has_classes
 from rulec.data.convert.cells import Array, Mask
 from rulec.data.table import Table
 from rulec.geometry.steps.exact import show_exact
@@ -62,7 +62,8 @@ def compare(
     changed, movements = answered[0] != answered[1], []
     for name, former in pairs.items():
         results, own = (old.results[former], new.results[name]), words if name == output else {}
-        if all(each.type.is_number and not each.is_list for each in results):
+        is_class = has_classes(as_policy(specs[1]), name)
+        if not is_class and all(each.type.is_number and not each.is_list for each in results):
             movement, moved, before, after = _numbers(name, results, answered, tolerance, own)
         else:
             before, after = (_numbered(each, own) for each in results)

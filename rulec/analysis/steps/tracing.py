@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
 
-from rulec.analysis.explanation import Reason, StepValue, Term
+from rulec.analysis.explanation import Reason, StepValue, Term, show_briefly
 from rulec.geometry.lowering import Program
 from rulec.geometry.paths import Block, leaf_regions
 from rulec.geometry.regions import EVERYWHERE
@@ -47,7 +47,12 @@ def traced(run: Run) -> Iterator[StepValue]:
             how = stage.combine.value
         for each in step.variables:
             value, terms = run.values[each.name], list(_terms(run, stage))
-            yield StepValue(each.name, plain(value), show_exact(value, 6), line, how, terms)
+            yield StepValue(each.name, plain(value), _shown(value), line, how, terms)
+
+
+def _shown(value: Exact) -> str:
+    is_fraction = isinstance(value, Fraction) and value.denominator > 1
+    return show_briefly(plain(value)) if is_fraction else show_exact(value)
 
 
 def _branch(tree: Program, leaf: int | None) -> tuple[str, int]:
