@@ -39,7 +39,7 @@ def against_z3(paths: list[Path], patience: float) -> Row:
 
 def run(quick: bool) -> Iterator[Row]:
     if paths := sorted(CASES.glob("*.rules")):
-        yield against_z3(paths, 1 if quick else 10)
+        yield against_z3(paths, 1 if quick else 5)
     work = "a scorecard of 50 inputs × 8 bands, with 50 `monotone` claims"
     yield Row(work, checked(scorecard(50)), "a second", 1, at_most=1)
     yield Row(

@@ -12,7 +12,7 @@ from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property, partial
 from numbers import Real
-from typing import NamedTuple, overload
+from typing import TYPE_CHECKING, NamedTuple, overload
 
 from rulec.geometry.cells import meet, runs
 from rulec.geometry.describing import describe_box
@@ -35,9 +35,10 @@ from rulec.verifier.changes import Change, Details, Diff, NoAnswer, Outcome
 from rulec.verifier.diff.aligning import Alignment
 from rulec.verifier.diff.pairing import pair_up
 from rulec.verifier.diff.pieces import Piece, few_regions
-from rulec.verifier.diff.policies import diff_steps
 from rulec.verifier.diff.sides import TOP, Position, Side
-from rulec.verifier.step_changes import StepDiff
+
+if TYPE_CHECKING:
+    from rulec.verifier.step_changes import StepDiff
 
 _Tagged = tuple[type, Value | None]  # to Python, true equals 1
 
@@ -81,6 +82,8 @@ def diff(
         raise OptionError(f"tolerance must be a number, zero or more, not {tolerance!r}")
     limit = Fraction(str(tolerance))
     if isinstance(old, Policy) or isinstance(new, Policy):
+        from rulec.verifier.diff.policies import diff_steps
+
         require_spec(old)
         require_spec(new)
         if proba:

@@ -8,7 +8,17 @@ from fractions import Fraction
 from rulec.geometry.steps.arithmetic import MAX_POWER_BITS
 from rulec.spec.formulas import Formula, Operation, fold
 from rulec.verifier.steps.terms.circuit import Circuit
-from rulec.verifier.steps.terms.terms import TOO_LARGE, Number, Op, Term, exp, logistic, plain
+from rulec.verifier.steps.terms.terms import (
+    TOO_LARGE,
+    Number,
+    Op,
+    Term,
+    beneath,
+    exp,
+    has_floats,
+    logistic,
+    plain,
+)
 
 # Weighted terms that are yet to be added up, so that `a + 2 * b - c` becomes one sum.
 _Parts = list[tuple[Term, Number]]
@@ -51,7 +61,7 @@ class Arithmetic:
             return circuit.product(first, last)
         if operation is Operation.DIVIDE:
             self._undefined.append(circuit.compare(last, "="))
-            return circuit.quotient(first, last)
+            return self._quotient(first, last)
         if operation is Operation.POWER:
             return self._power(first, last)
         if operation in (Operation.MIN, Operation.MAX):
@@ -61,6 +71,29 @@ class Arithmetic:
         )
         self._undefined.append(circuit.compare(term, ">=", TOO_LARGE))
         return term
+
+    def _quotient(self, top: Term, bottom: Term) -> Term:
+        """An annuity, `loan * r / (1 - (1 + r) ^ -n)`, is the loan times a factor of r and n.
+
+        Signs cannot tell which way that factor moves; but set apart, it can be tabulated.
+        """
+        circuit = self.circuit
+
+        def parts(term: Term) -> set[Term]:
+            return {it for it in beneath([term], lambda it: it not in circuit.named) if it.support}
+
+        if top.op is not Op.PRODUCT or not has_floats(below := parts(bottom)):
+            return circuit.quotient(top, bottom)
+        factors, inside, outside = [top], circuit.true, circuit.true
+        for each in factors:
+            if each.op is Op.PRODUCT and each not in circuit.named:
+                factors += each.arguments
+            elif parts(each) & below:
+                inside = circuit.product(inside, each)
+            else:
+                outside = circuit.product(outside, each)
+        circuit.named.add(factor := circuit.quotient(inside, bottom))
+        return circuit.product(outside, factor)
 
     def _power(self, base: Term, exponent: Term) -> Term:
         circuit, compare = self.circuit, self.circuit.compare

@@ -206,7 +206,13 @@ CURVES = [
     "({}) ^ 0.5",
     "1.1 ^ ({})",
 ]
-CURVES += ["a ^ b", "exp({}) - exp(b)", "b * logistic({})", "(a + 1) ^ (p * b)"]
+CURVES += [
+    "a ^ b",
+    "exp({}) - exp(b)",
+    "b * logistic({})",
+    "(a + 1) ^ (p * b)",
+    "a * b * p / (1 - (1 + p) ^ -5)",
+]
 
 
 def curved_policy(seed):

@@ -11,8 +11,6 @@ import z3
 
 import rulec
 from benchmarks.policies import chain, forest, scorecard
-from rulec.formats.write.smtlib_steps import write_smtlib
-from rulec.geometry.steps.plan import plan_of
 from rulec.verifier.check.checking import check_blocks
 from rulec.verifier.steps.methods.solver import Solver
 
@@ -101,7 +99,7 @@ def test_the_report_is_the_same_in_every_process():
 def surprises(spec):
     """The lines on which Z3, given the exported obligations, finds something wrong."""
     context = z3.Context()
-    said = z3.Z3_eval_smtlib2_string(context.ref(), write_smtlib(plan_of(spec)))
+    said = z3.Z3_eval_smtlib2_string(context.ref(), rulec.export(spec, "smtlib"))
     answers = re.findall(r"line (\d+): .*, if (\w+)\n(\w+)", said)
     assert answers and "error" not in said
     return {int(line) for line, sound, answer in answers if sound != answer}

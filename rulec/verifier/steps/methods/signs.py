@@ -19,12 +19,12 @@ from rulec.verifier.steps.methods.method import NEVER, Answer, Method
 from rulec.verifier.steps.methods.value_sets import edges_by_term
 from rulec.verifier.steps.terms.bounds import slopes_of
 from rulec.verifier.steps.terms.circuit import Circuit, conjuncts
-from rulec.verifier.steps.terms.points import Point, representatives
-from rulec.verifier.steps.terms.terms import Op, Term, beneath
+from rulec.verifier.steps.terms.points import Point, on_grid, representatives
+from rulec.verifier.steps.terms.terms import Op, Term, beneath, has_floats
 
 STAYS, RISES, FALLS, EITHER = range(4)  # as bits
 _REVERSED = (STAYS, FALLS, RISES, EITHER)
-_MOST_POINTS = 2_000
+_MOST_POINTS, _MOST_WITH_FLOATS = 2_000, 20_000  # past these, the solver is the quicker
 
 
 class _Block(NamedTuple):
@@ -92,18 +92,23 @@ class Signs(Method):
     def _by_sweep(
         self, term: Term, uses: Sequence[Term], moves: Sequence[int], given: Sequence[Term]
     ) -> int | None:
-        """If one step moves and all are only tested, walk along it past each of its cuts."""
+        """If just one step moves, and each has few values that matter, walk along it."""
         moving = [(each, way) for each, way in zip(uses, moves, strict=True) if way]
-        edges = edges_by_term(it for each in (term, *given) for it in self._block(each).terms)
-        if len(moving) != 1 or any(edges[each] is None for each in uses):
+        terms = [it for each in (term, *given) for it in self._block(each).terms]
+        edges, most = edges_by_term(terms), _MOST_WITH_FLOATS if has_floats(terms) else _MOST_POINTS
+        if len(moving) != 1:
+            return None
+        options = {
+            each: on_grid(each, most)
+            if (cuts := edges[each]) is None
+            else representatives(each, cuts)
+            for each in uses
+        }
+        size = math.prod(map(len, options.values()))
+        if not size or (size > most and len(uses) > 1):
             return None
         ((step, way),) = moving
-        options = {each: representatives(each, edges[each] or ()) for each in uses}
         along = options.pop(step)
-        if (lines := math.prod(map(len, options.values()))) > 1 and lines * len(
-            along
-        ) > _MOST_POINTS:
-            return None
         found = STAYS
         for chosen in product(*options.values()):
             fixed = dict(zip(options, chosen, strict=True))

@@ -21,7 +21,7 @@ from typing import NamedTuple
 from rulec.geometry.search import Search
 from rulec.verifier.steps.methods.method import NEVER, Answer, Method
 from rulec.verifier.steps.terms.circuit import Circuit, weighted
-from rulec.verifier.steps.terms.points import Point, representatives
+from rulec.verifier.steps.terms.points import Point, on_grid, representatives
 from rulec.verifier.steps.terms.terms import (
     BELOW,
     CONDITIONS,
@@ -31,6 +31,7 @@ from rulec.verifier.steps.terms.terms import (
     Row,
     Term,
     compute,
+    has_floats,
     independent_groups,
     plain,
 )
@@ -151,7 +152,8 @@ class ValueSets(Method):
     def _listed(self, term: Term, anatomy: _Anatomy) -> ValueSet | None:
         modules, above = anatomy
         edges = edges_by_term(above)
-        has_floats = any(each.op in (Op.CURVE, Op.POWER) for each in above)
+        # On one part, only one branch is taken for each value, so a long table is not costly.
+        most = _MOST_WORK_WITH_FLOATS if has_floats(above) or len(modules) == 1 else _MOST_WORK
         options, work = [], len(above)
         for each in modules:
             if each.op is Op.VARIABLE and (cuts := edges[each]) is not None:
@@ -164,8 +166,7 @@ class ValueSets(Method):
                 )
             options.append(values)
             work *= len(values)
-            # On one part, only one branch is taken for each value, so a long table is not costly.
-            if work > (_MOST_WORK_WITH_FLOATS if has_floats or len(modules) == 1 else _MOST_WORK):
+            if work > most:
                 return None
         self.search.spend(4 * work)
         recipes: dict[Number, tuple[Number, ...]] = {}
@@ -249,9 +250,5 @@ def _one_each(values: Sequence[Number], edges: Iterable[Edge]) -> list[Number]:
 
 
 def _of_variable(variable: Term) -> ValueSet | None:
-    low, high, grid = variable.low, variable.high, variable.grid
-    if not grid or isinstance(low, float) or isinstance(high, float):
-        return None
-    if (size := (high - low) // grid + 1) > _MOST_WORK:
-        return None
-    return ValueSet([plain(low + at * grid) for at in range(size)], lambda value: ())
+    values = on_grid(variable, _MOST_WORK)
+    return ValueSet(values, lambda value: ()) if values else None

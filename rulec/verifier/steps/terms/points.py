@@ -100,6 +100,14 @@ class Point:
         return value
 
 
+def on_grid(term: Term, most: int) -> list[Number]:
+    """Every value that its bounds and grid allow; none if they are more than `most`."""
+    low, high, grid = term.low, term.high, term.grid
+    if not grid or isinstance(low, float) or isinstance(high, float) or high - low >= most * grid:
+        return []
+    return [plain(tick * grid) for tick in range(-(-low // grid), high // grid + 1)]
+
+
 def representatives(term: Term, edges: Iterable[Edge]) -> list[Number]:
     """A value for each stretch between edges, within the term's bounds and on its grid.
 

@@ -17,6 +17,7 @@ from itertools import product, takewhile
 
 from rulec.verifier.steps.terms.bounds import is_never_zero
 from rulec.verifier.steps.terms.circuit import branches_of, weighted
+from rulec.verifier.steps.terms.points import on_grid
 from rulec.verifier.steps.terms.terms import (
     ABOVE,
     AT,
@@ -110,15 +111,7 @@ class Script:
                 values = (compute(term.op, term.data, each) for each in product(*lists))
                 short = [*takewhile(is_short, values)]
                 return sorted(set(short)) if len(short) == math.prod(map(len, lists)) else None
-        low, high, grid = term.low, term.high, term.grid
-        if (
-            not grid
-            or isinstance(low, float)
-            or isinstance(high, float)
-            or high - low > _FEW * grid
-        ):
-            return None
-        return [tick * grid for tick in range(-(-low // grid), high // grid + 1)]
+        return on_grid(term, _FEW) or None
 
     def _by_cases(self, term: Term, case: Callable[[Number], str]) -> str:
         *values, last = self._few[term] or ()

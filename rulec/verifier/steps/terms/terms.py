@@ -121,6 +121,11 @@ def beneath(roots: Iterable[Term], enter: Callable[[Term], object] = bool) -> li
     return sorted(found, key=lambda term: term.number)
 
 
+def has_floats(terms: Iterable[Term]) -> bool:
+    """Whether any is of a kind that a solver cannot be told exactly."""
+    return any(each.op in (Op.CURVE, Op.POWER) for each in terms)
+
+
 def independent_groups(terms: Iterable[Term]) -> list[list[Term]]:
     """Terms in groups that share no variable with one another."""
     groups: list[tuple[int, list[Term]]] = []
