@@ -40,7 +40,7 @@ def race(path: Path, rows: int) -> Row:
     query = f"SELECT {', '.join(names)} FROM ({rulec.export(spec, 'sql')})"
 
     def in_duckdb() -> pl.DataFrame:
-        return engine.execute(query).pl()
+        return pl.DataFrame(engine.sql(query).to_arrow_table())
 
     ours, theirs = rulec.predict(spec, frame), in_duckdb()
     for name in names:

@@ -99,9 +99,9 @@ def _with_steps(
     query = query_of(plan, names, "spark", stored, sources, options, given, floats)
     held: set[str] = set()
     for carried, added in query.layers:
+        frame = frame.selectExpr("*", *(f"{each} AS {name}" for name, each in added.items()))
         if carried is not None:
             frame, held = frame.drop(*held.difference(carried)), set(carried)
-        frame = frame.selectExpr("*", *(f"{each} AS {name}" for name, each in added.items()))
         held.update(added)
     is_answered = sql.when(sql.expr(query.is_answered), True).otherwise(
         _refusal(sql.expr(query.reason))

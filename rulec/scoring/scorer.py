@@ -127,7 +127,7 @@ class Scorer:
         leaves = np.empty(count, np.int64)
         if not compiled:
             leaves.fill(UNSETTLED)
-        elif not self._walk(inputs, self._numbers, leaves[:, None], None).doubts:
+        elif not self._walk(inputs, self._numbers, leaves[:, None], None)[0]:
             return leaves, None
         rows, several = np.flatnonzero(leaves < 0), np.zeros(count, np.bool_)
         cells = inputs.cells(rows)
@@ -184,7 +184,7 @@ class Scorer:
         return (out[:, 0] if by_leaf.ndim == 1 else out).view(by_leaf.dtype)
 
 
-scorer_of = holding_off_forks(once(Scorer))
+scorer_of = once(holding_off_forks(Scorer))
 
 
 @once

@@ -3,6 +3,7 @@
 import math
 import os
 import random
+import re
 import sqlite3
 from datetime import date, timedelta
 from decimal import Decimal
@@ -165,6 +166,8 @@ class Spark:
 
     def query(self, spec, rows, query):
         self.frame(spec, rows).selectExpr("0 AS position", "*").createOrReplaceTempView("data")
+        for setting in re.findall(r"First run: (.*) \*/", query):
+            self.session.sql(setting)
         return self.session.sql(query).collect()
 
 

@@ -2,6 +2,7 @@
 
 import random
 import unicodedata
+from collections import Counter
 from datetime import datetime
 from itertools import product
 
@@ -196,6 +197,18 @@ def test_a_date_rounded_down_drops_its_time(engine):
         (0, 1),
         (1, 2),
     ]
+
+
+def test_a_learned_file_scores_its_messy_training_file_to_its_counts(tmp_path):
+    rng, path = random.Random(0), tmp_path / "train.csv"
+    cells = [rng.choice(MESSY) or "" for _ in range(900)]
+    path.write_text("c,y\n" + "".join(f'"{it}",{"abc"[sum(it.encode()) % 3]}\n' for it in cells))
+    spec = rulec.parse(str(rulec.learn(path, "y", min_leaf=1, prune="none")))
+    recorded = {
+        spec.leaf_names[at]: sum(n for _, n in it.stats.counts) for at, it in spec.leaves.items()
+    }
+    assert len(recorded) > 2
+    assert Counter(rulec.assign(spec, path)) == recorded
 
 
 ODD_CELLS = {

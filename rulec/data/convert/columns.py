@@ -121,22 +121,28 @@ def _fill_labels(column: Column, cells: Cells, reader: LabelReader, is_guessed: 
     # In the wrong encoding, any of these could have become any other text that is not ASCII.
     foreign = [code for label, code in code_of.items() if is_guessed and not label.isascii()]
     coded = distinct(cells, [*reader.labels])
-    each_cell, firsts = [], []
-    for text in map(cell_text, coded.values):
+    firsts: list[object] = []
+    doubtful: dict[int, list[int]] = {}
+
+    def code(label: str | None) -> int:
+        return -1 if label is None else code_of.setdefault(label, len(code_of))
+
+    for at, text in enumerate(map(cell_text, coded.values)):
         found = reader.readings(text)
-        codes = [-1 if each is None else code_of.setdefault(each, len(code_of)) for each in found]
-        first: object = None if codes[0] < 0 else codes[0]
-        if is_closed and len(found) > 1:
-            first, codes = Unreadable(f"could be the label {found[0]} or {found[1]}"), [-1]
-        elif foreign and not is_closed and codes[0] >= len(reader.labels) and not text.isascii():
-            codes = [*dict.fromkeys([*codes, *foreign[:MOST_READINGS]])]
-        each_cell.append(codes)
-        firsts.append(first)
+        first = code(found[0])
+        firsts.append(None if first < 0 else first)
+        if is_closed:
+            if len(found) > 1:
+                firsts[at] = Unreadable(f"could be the label {found[0]} or {found[1]}")
+        elif foreign and first >= len(reader.labels) and not text.isascii():
+            doubtful[at] = [*dict.fromkeys([*map(code, found), *foreign[:MOST_READINGS]])]
+        elif len(found) > 1:
+            doubtful[at] = [*map(code, found)]
     _fill(column, Coded(coded.codes, firsts), np.int32)
     column.labels = tuple(code_of)
-    doubtful = [len(codes) > 1 for codes in each_cell]
-    if any(doubtful) and _spread([*doubtful, False], coded.codes) is not None:
-        column.readings = Coded(coded.codes, each_cell)
+    if doubtful and np.isin(coded.codes, [*doubtful]).any():
+        each_cell = (doubtful.get(at, [-1 if it is None else it]) for at, it in enumerate(firsts))
+        column.readings = Coded(coded.codes, [*each_cell])
 
 
 _NO_VALUES = np.empty(0)

@@ -28,13 +28,16 @@ Sort = Literal["closed", "widened", "category", "exact"]
 Readings = tuple[str | None, ...]  # None is a blank
 PADDING = " \t\n\r\xa0\u3000"
 MOST_READINGS = 4096  # of one row; with more, it is refused untried
-_NUMERAL = re.compile(r"(-?)0*([0-9]+?)(?:\.0*|(\.[0-9]*[1-9])0*)?")
+_NUMERAL = re.compile(r"(-?)([0-9]+)(?:\.([0-9]*))?")
 
 
 def likeness(text: str) -> str:
     """What a label shares with its near misses, which differ in case, padding, form or zeros."""
     text = fold(text)
-    return "".join(numeral.groups("")) if (numeral := _NUMERAL.fullmatch(text)) else text
+    if text > ":" or not (numeral := _NUMERAL.fullmatch(text)):  # digits sort below letters
+        return text
+    sign, whole, places = numeral.groups("")
+    return f"{sign}{whole.lstrip('0') or 0}.{places.rstrip('0')}".removesuffix(".")
 
 
 def respellings(label: str) -> list[str]:
@@ -65,6 +68,7 @@ class LabelReader:
     ) -> None:
         self.labels, self.sort, self._may_be_blank = dict.fromkeys(labels), sort, may_be_blank
         self._missing, self._match = missing, match
+        self._words = BLANK_LABELS if missing is None else missing
         self._alike: dict[str, list[str]] | None = None
 
     def readings(self, text: str) -> Readings:
@@ -90,7 +94,7 @@ class LabelReader:
             text = unicodedata.normalize("NFC", text)
         if text in self.labels:
             return (text,)
-        if not text or text in (BLANK_LABELS if self._missing is None else self._missing):
+        if not text or text in self._words:
             return (None,)
         alike = self.alike(text)
         if self.sort == "closed" or self._match == "loose":
@@ -102,6 +106,8 @@ class LabelReader:
 
     def _as_text(self, text: str) -> Readings:
         bare, is_named = text.strip(PADDING), text in self.labels
+        if bare and bare not in self._words and not self.alike(text):
+            return (text,)  # by far the commonest
         if bare in (self._missing or ()) and (bare or self.sort != "exact"):
             return (None,)
         if self.sort == "exact":

@@ -70,6 +70,10 @@ class Dialect:
         """The nearest single-precision float, as the decimal that it prints as."""
         return f"CAST(CAST(CAST({number} AS {self.single}) AS {self.text_type}) AS {self.double})"
 
+    def advice(self, layers: int) -> str:
+        """A comment on what to set before running a query of so many subqueries, if anything."""
+        return ""
+
     def list_of(self, members: Sequence[str], type: Type) -> str:
         """Those that are not NULL."""
         return f"ARRAY_REMOVE(ARRAY[{', '.join(members)}], NULL)"
@@ -261,6 +265,10 @@ class Spark(Dialect):
     text_type = "STRING"
     round = "rint"  # ROUND goes by way of a decimal, and is slow
     nearest, days = "CAST(rint({}) AS BIGINT)", "unix_date({})"
+
+    def advice(self, layers: int) -> str:
+        setting = f"/* First run: SET spark.sql.analyzer.maxIterations = {5 * layers} */\n"
+        return setting if layers > 20 else ""
 
     def list_of(self, members: Sequence[str], type: Type) -> str:
         return f"filter(array({', '.join(members)}), member -> member IS NOT NULL)"

@@ -38,11 +38,8 @@ _ROWS_FOR_A_THREAD = 16_384
 _SECONDS_A_STEP = 2e-6  # of one row, uncompiled
 _FLAGS_FOR_A_RUN = 256  # a sparser set of labels is searched instead
 _NOT_COUNTING = np.empty((0, 0), np.uint64), np.empty(0, np.uint64)
-
-
-class Walked(NamedTuple):
-    doubts: int  # if not 0, some rows need judging
-    fallen: Fallen = Fallen()
+_NONE_FALLEN = Fallen()
+Walked = tuple[int, Fallen]  # if the number is not 0, some rows need judging
 
 
 class _Plan(NamedTuple):
@@ -212,7 +209,7 @@ class Walker:
             doubts += column.readings is not None
             if column.unreadable is not None:
                 out[column.unreadable], doubts = answers[-1], doubts + 1
-        return Walked(doubts, fallen)
+        return doubts, fallen
 
     def _run(
         self, plan: _Plan, base: int, answers: Array, out: Array, passed: Array | None
@@ -222,21 +219,21 @@ class Walker:
 
         def walked(part: tuple[int, int]) -> Walked:
             if passed is None:
-                return Walked(walk(*shared, *_NOT_COUNTING, *part))
+                return walk(*shared, *_NOT_COUNTING, *part), _NONE_FALLEN
             tally = np.zeros(1 + passed.shape[1], np.uint64)
             doubts, (rows, *words) = walk(*shared, passed, tally, *part), tally.tolist()
             tested = enumerate(self._program.tested if rows else ())
             axes = (
                 self._program.axes[axis] for at, axis in tested if words[at // 64] >> at % 64 & 1
             )
-            return Walked(doubts, Fallen(rows, frozenset(axis.name for axis in axes)))
+            return doubts, Fallen(rows, frozenset(axis.name for axis in axes))
 
         if len(out) < 2 * _ROWS_FOR_A_THREAD:
             with job(len(out) * (len(feeds) + len(steps).bit_length() + 4) * _SECONDS_A_STEP):
                 return walked((0, len(out)))
         parts = parallel_map(walked, stretches(len(out), _ROWS_FOR_A_THREAD))
         doubts, fallen = zip(*parts, strict=True)
-        return Walked(sum(doubts), reduce(Fallen.plus, fallen))
+        return sum(doubts), reduce(Fallen.plus, fallen)
 
 
 def _is_walkable(array: Array) -> bool:

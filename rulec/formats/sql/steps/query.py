@@ -131,4 +131,6 @@ def write_sql(
     ]
     items += [f"{query.reason} AS {spelling.name('reason')}"] * reason
     last = "SELECT " + ",\n  ".join(items) + f"\nFROM {source}"
-    return whole_text(query.sql, "WITH " + ",\n".join(selects) + f"\n{last}")
+    return whole_text(
+        query.sql, spelling.advice(len(selects)) + "WITH " + ",\n".join(selects) + f"\n{last}"
+    )
