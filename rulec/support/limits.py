@@ -14,3 +14,5 @@ MAX_TERMS = 100_000  # of one step
 MAX_FORMULA_NESTING = 100
 # In the exact value of a formula, through all the steps that it uses.
 MAX_FORMULA_DIGITS = 100_000
+# Calls of functions and turns of loops that are written out for one DMN model.
+MAX_INLINED = 10_000

@@ -67,7 +67,7 @@ class Definitions:
         self.notes: list[str] = []
         self._items: dict[str | None, Element] = {}
         for each in document.findall("import"):
-            imported = _imported(each.get("namespace"), path)
+            imported = imported_model(each.get("namespace"), path)
             if imported is None:
                 self.notes.append(
                     f"The model {excerpt(each.get('name', ''))} is not in a .dmn file beside this "
@@ -78,6 +78,7 @@ class Definitions:
                 self._items[f"{each.get('name')}.{item.get('name')}"] = item
                 self._items[item.get("name")] = item  # as its own file refers to it
         self._items |= {each.get("name"): each for each in document.findall("itemDefinition")}
+        self._decisions = {each.get("id"): each for each in document.findall("decision")}
         self._variables = {
             each.get("name"): each.get("typeRef") for each in document.iterfind("*/variable")
         }
@@ -88,18 +89,34 @@ class Definitions:
         if not name:
             raise FormatError("an input column has no expression")
         variable, *members = name.split(".")
-        items = self._resolve(None if expression is None else expression.get("typeRef"))
-        items += self._members(self._resolve(self._variables.get(variable)), members)
-        return _column(name, column, items, text_of(column.find("inputValues")))
+        items = self.resolve(None if expression is None else expression.get("typeRef"))
+        items += self._members(self.resolve(self._variables.get(variable)), members)
+        return column_of(name, column, items, text_of(column.find("inputValues")))
 
     def output(self, column: Element, name: str, owner: Element, is_only: bool) -> Column:
-        items = self._resolve(column.get("typeRef"))
-        variable = owner.find("variable")
-        whole = self._resolve(None if variable is None else variable.get("typeRef"))
-        items += whole if is_only else self._members(whole, [name])
-        return _column(name, column, items, text_of(column.find("outputValues")))
+        items = self._output_types(column, name, owner, is_only)
+        return column_of(name, column, items, text_of(column.find("outputValues")))
 
-    def _resolve(self, reference: str | None) -> list[Element | str]:
+    def allowed(self, column: Element, name: str, owner: Element, is_only: bool) -> Condition:
+        """The allowed values of an output, or of its members."""
+        items = self._output_types(column, name, owner, is_only)
+        return parse_tests(text_of(column.find("outputValues")) or allowed_text(items), name)
+
+    def required(self, decision: Element) -> list[Element]:
+        """The decisions of this file that one says it needs."""
+        links = decision.iterfind("informationRequirement/requiredDecision")
+        keys = (each.get("href", "").rpartition("#")[2] for each in links)
+        return [self._decisions[key] for key in keys if key in self._decisions]
+
+    def _output_types(
+        self, column: Element, name: str, owner: Element, is_only: bool
+    ) -> list[Element | str]:
+        items = self.resolve(column.get("typeRef"))
+        variable = owner.find("variable")
+        whole = self.resolve(None if variable is None else variable.get("typeRef"))
+        return items + (whole if is_only else self._members(whole, [name]))
+
+    def resolve(self, reference: str | None) -> list[Element | str]:
         """The definitions that a type refers to in turn, and last the built-in type."""
         found: list[Element | str] = []
         while reference and len(found) < 100:
@@ -114,11 +131,11 @@ class Definitions:
         for name in path:
             parts = [part for item in items if not isinstance(item, str) for part in item]
             part = next((each for each in parts if each.get("name") == name), None)
-            items = [] if part is None else [part, *self._resolve(part.findtext("typeRef"))]
+            items = [] if part is None else [part, *self.resolve(part.findtext("typeRef"))]
         return items
 
 
-def _imported(namespace: str | None, path: Path) -> Element | None:
+def imported_model(namespace: str | None, path: Path) -> Element | None:
     """An imported model is known by its namespace, not by the name of its file."""
     for neighbour in sorted(path.parent.glob("*.dmn")):
         with suppress(RulecError):
@@ -127,7 +144,7 @@ def _imported(namespace: str | None, path: Path) -> Element | None:
     return None
 
 
-def _column(name: str, column: Element, items: list[Element | str], allowed: str) -> Column:
+def column_of(name: str, column: Element, items: list[Element | str], allowed: str) -> Column:
     definitions = [item for item in items if not isinstance(item, str)]
     if any(item.get("isCollection") == "true" for item in definitions):
         raise FormatError(f"{excerpt(name)} is a list, which a spec cannot hold")
@@ -135,9 +152,35 @@ def _column(name: str, column: Element, items: list[Element | str], allowed: str
     declared = next((Type(kind) for kind in kinds if kind), None)
     if hint := own(column, "type"):
         declared = read_type_hint(hint)
+    return Column(name, declared, parse_tests(allowed or allowed_text(items), name), bool(hint))
+
+
+def allowed_text(items: Sequence[Element | str]) -> str:
+    definitions = [item for item in items if not isinstance(item, str)]
     tags = ("allowedValues", "typeConstraint")
-    lists = [allowed, *(text_of(item.find(tag)) for item in definitions for tag in tags)]
-    return Column(name, declared, parse_tests(next(filter(None, lists), ""), name), bool(hint))
+    return next(filter(None, (text_of(x.find(tag)) for x in definitions for tag in tags)), "")
+
+
+def require_feel(element: Element, what: str) -> None:
+    language = element.get("expressionLanguage", "feel")
+    if text_of(element) and "feel" not in language.lower():
+        raise FormatError(f"{what} is in {excerpt(language)}, but rulec reads FEEL")
+
+
+def rule_entries(
+    row: Element, number: int, inputs: int, outputs: int
+) -> tuple[list[Element], list[Element]]:
+    cells, results = row.findall("inputEntry"), row.findall("outputEntry")
+    if (len(cells), len(results)) != (inputs, outputs):
+        raise FormatError(f"rule {number} does not have one entry for each column")
+    for cell in cells:
+        require_feel(cell, f"rule {number}")
+    return cells, results
+
+
+def rule_remarks(row: Element) -> str:
+    remarks = [row.findtext("description") or "", *map(text_of, row.findall("annotationEntry"))]
+    return " ".join(" ".join(remarks).split())
 
 
 def _sides(allowed: Condition) -> list[Condition]:

@@ -10,7 +10,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 
-from rulec.formats.dmn.columns import NAMESPACE
+from rulec.formats.dmn.write.documents import document, requirements
 from rulec.formats.read.conforming import raw_interval
 from rulec.formats.shared.unary_tests import print_interval, print_literal, print_tests
 from rulec.formats.shared.xml_documents import DECLARATION, element, nested, type_hint, xml_text
@@ -33,8 +33,8 @@ def write_dmn(program: Program, *, output: str | None = None) -> str:
     spec, axes = program.spec, program.axes
     results = answers(spec, output)
     title = results[0].name if len(results) == 1 else "decision"
-    *names, decision = _feel_names([*(axis.name for axis in axes), title])
-    result_names = _feel_names([result.name for result in results])
+    *names, decision = feel_names([*(axis.name for axis in axes), title])
+    result_names = feel_names([result.name for result in results])
     rows, ordered = rule_rows(program)
 
     table = [line for axis, name in zip(axes, names, strict=True) for line in _input(axis, name)]
@@ -42,72 +42,71 @@ def write_dmn(program: Program, *, output: str | None = None) -> str:
         table += _output(result, name, len(results) == 1)
     for number, (node, box) in enumerate(rows, 1):
         entries = [
-            _entry("inputEntry", print_tests(axis, box[at], raw=True) if at in box else "-")
+            entry("inputEntry", print_tests(axis, box[at], raw=True) if at in box else "-")
             for at, axis in enumerate(axes)
         ]
-        entries += [_entry("outputEntry", print_literal(each.values[node])) for each in results]
+        entries += [entry("outputEntry", print_literal(each.values[node])) for each in results]
         remark = element("description", xml_text(spec.leaf_names[node]))
         table += nested("rule", [remark, *entries], id=f"rule{number}")
     assumed = all_of(each.condition for each in spec.assumptions)
     own = {"rulec:assume": show_condition(assumed, program.index) if spec.assumptions else None}
 
-    result_type = _type_ref(results[0].type) if len(results) == 1 else None
+    result_type = type_ref(results[0].type) if len(results) == 1 else None
     logic = [element("variable", name=decision, typeRef=result_type)]
-    logic += [
-        element("informationRequirement", element("requiredInput", href=f"#input{at}"))
-        for at in range(len(axes))
-    ]
+    needs: dict[str, list[str]] = {f"input{at}": [] for at in range(len(axes))}
+    needs["decision"] = list(needs)
+    logic += requirements("decision", needs)
     policy = "FIRST" if ordered else "UNIQUE"
     logic += nested("decisionTable", table, id="table", hitPolicy=policy, **own)
     body = nested("decision", logic, id="decision", name=decision)
     for at, (axis, name) in enumerate(zip(axes, names, strict=True)):
-        variable = element("variable", name=name, typeRef=_type_ref(axis.type))
+        variable = element("variable", name=name, typeRef=type_ref(axis.type))
         body.append(element("inputData", variable, id=f"input{at}", name=name))
-    spaces = {"xmlns": "https://www.omg.org/spec/DMN/20191111/MODEL/", "xmlns:rulec": NAMESPACE}
-    document = nested(
-        "definitions", body, **spaces, id="rules", name=decision, namespace=f"{NAMESPACE}:rules"
-    )
-    return "\n".join([DECLARATION, *document, ""])
+    return document(decision, body, needs)
 
 
-def _feel_names(names: Sequence[str]) -> list[str]:
+def feel_names(names: Sequence[str], called: Sequence[str] = ()) -> list[str]:
     """Distinct names that every FEEL engine can read; one that already is so stays as it is."""
     plain = [re.sub(r"\W+", "_", name) for name in names]
     plain = [f"_{x}" if x in _KEYWORDS or not x.isidentifier() else x for x in plain]
-    reserved, taken = set(names), dict[str, None]()
+    reserved, taken = set(names), dict.fromkeys(called)
     for name, candidate in zip(names, plain, strict=True):
         while candidate in taken or (candidate != name and candidate in reserved):
             candidate += "_"
         taken[candidate] = None
-    return list(taken)
+    return list(taken)[len(called) :]
 
 
-def _type_ref(declared: Type) -> str:
+def type_ref(declared: Type) -> str:
     return "number" if declared.is_number else "string" if declared.is_label else declared.kind
 
 
-def _entry(tag: str, text: str, **attributes: str) -> str:
+def entry(tag: str, text: str, **attributes: str) -> str:
     return element(tag, element("text", xml_text(text)), **attributes)
 
 
 def _values(tag: str, tests: Iterable[str]) -> list[str]:
     text = ", ".join(tests)
-    return [_entry(tag, text)] if text else []
+    return [entry(tag, text)] if text else []
 
 
-def _input(axis: Axis, name: str) -> list[str]:
+def allowed_values(axis: Axis) -> list[str]:
     allowed = [print_literal(label) for label in axis.type.labels if axis.type.is_closed]
     if isinstance(axis, NumberAxis):
         bounds = raw_interval(axis, 0, axis.size)
         allowed = [print_interval(bounds)] if bounds[:2] != (None, None) else []
     if allowed and axis.missing:
         allowed.append("null")
-    lines = [_entry("inputExpression", name, typeRef=_type_ref(axis.type))]
+    return allowed
+
+
+def _input(axis: Axis, name: str) -> list[str]:
+    lines = [entry("inputExpression", name, typeRef=type_ref(axis.type))]
     own = {
         "rulec:type": type_hint(axis.type),
         "rulec:name": None if name == axis.name else axis.name,
     }
-    return nested("input", lines + _values("inputValues", allowed), label=axis.name, **own)
+    return nested("input", lines + _values("inputValues", allowed_values(axis)), label=axis.name, **own)
 
 
 def _output(result: Answer, name: str, is_only: bool) -> list[str]:
@@ -121,6 +120,6 @@ def _output(result: Answer, name: str, is_only: bool) -> list[str]:
         _values("outputValues", allowed),
         label=result.name,
         name=None if is_only else name,
-        typeRef=None if is_only else _type_ref(result.type),
+        typeRef=None if is_only else type_ref(result.type),
         **own,
     )

@@ -1,0 +1,1 @@
+"""A whole DMN model as a Policy."""

@@ -1,0 +1,136 @@
+"""Whether FEEL's 34 digits put every value of a Policy on the right side of every cut.
+
+Sums and products of short decimals are exact. A quotient of two of them is rounded, but once, and
+so finely that it cannot cross a short decimal. Anything else is only near, which will do for an
+output but not where it is compared or rounded.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from decimal import Decimal
+from enum import IntEnum
+from fractions import Fraction
+from typing import NamedTuple
+
+from rulec.formats.read.assembling import named_values
+from rulec.spec.computed import Computed, Difference
+from rulec.spec.conditions import Atom, Condition, IsMissing, atoms
+from rulec.spec.formulas import Formula, Operation, fold
+from rulec.spec.printer import show_name
+from rulec.spec.steps import Combine, Policy, Step, Terms
+from rulec.spec.types import Kind, Type
+from rulec.support.errors import FormatError
+
+_ROOM = 32  # of the 34 digits; the rest is for the half that rounding adds
+_INT64 = 19
+
+
+class Fit(IntEnum):
+    EXACT = 0
+    QUOTIENT = 1
+    NEAR = 2
+
+
+class Size(NamedTuple):
+    """Of a quotient: its larger side, and the places of both."""
+
+    whole: float  # the value is at most 10 to this power
+    places: int
+    fit: Fit = Fit.EXACT
+    constant: Decimal | None = None
+
+
+def require_exact_cuts(policy: Policy) -> None:
+    sizes = {each.name: _of_type(each.type) for each in policy.inputs}
+
+    def size(value: object) -> Size:
+        what = value.computation if isinstance(value, Computed) else value
+        if isinstance(what, Formula):
+            return fold(what, _of_number, sizes.__getitem__, _apply)
+        return _of_number(what) if isinstance(what, Decimal) else Size(0, 0)
+
+    def is_sure(atom: Atom) -> bool:
+        what = getattr(atom.name, "computation", None)
+        if isinstance(what, Difference):
+            return _is_sure(size(what.left), size(what.right))
+        tested = size(what) if what else sizes[atom.name]
+        cuts = () if isinstance(atom, IsMissing) else named_values(atom)
+        return all(_is_sure(tested, size(cut)) for cut in cuts)
+
+    for step in policy.steps:
+        conditions = [node.condition for nodes in step.trees for node in nodes if node.condition]
+        conditions += [step.definition] if isinstance(step.definition, Condition) else []
+        for atom in (atom for each in conditions for atom in atoms(each)):
+            if not is_sure(atom):
+                raise _refusal(step, f"compares {atom.name}")
+        for at, variable in enumerate(step.variables):
+            terms = [_widest(size(x.leaf.values[at]) for x in t if x.leaf) for t in step.trees]
+            found = _widest(terms or [size(step.definition)])
+            if isinstance(step.definition, Terms) and step.definition.combine is Combine.SUM:
+                found = _apply(Operation.ADD, terms) if terms[1:] else found
+            if (type := variable.type).rounding and type.is_number:
+                if not _is_sure(found, Size(0, type.places + 1)):
+                    raise _refusal(step, "rounds a value")
+                whole = found.whole + found.places * (found.fit is Fit.QUOTIENT)
+                found = Size(min(whole + 0.31, _of_type(type).whole), type.places)
+            sizes[variable.name] = found
+
+
+def _refusal(step: Step, deed: str) -> FormatError:
+    place = f"line {step.span.line}: " if step.span else ""
+    return FormatError(
+        f"{place}{show_name(step.name)} {deed}, which FEEL's 34 digits may not hold exactly, so a "
+        "row on a boundary could fall on the wrong side; give its inputs bounded integer or "
+        "decimal types and divide last, or accept that with --floats"
+    )
+
+
+def _is_sure(one: Size, other: Size) -> bool:
+    fits = one.fit + other.fit
+    if fits == Fit.QUOTIENT:
+        return max(one.whole, other.whole) + one.places + other.places <= _ROOM
+    return fits == Fit.EXACT
+
+
+def _of_type(type: Type) -> Size:
+    if type.kind not in (Kind.INTEGER, Kind.DECIMAL):
+        return Size(308, 324) if type.is_number else Size(0, 0)
+    ends = type.bounds[:2] if type.bounds else (None,)
+    wholes = (_of_number(x).whole if isinstance(x, Decimal) else _INT64 - type.places for x in ends)
+    return Size(max(wholes), type.places)
+
+
+def _of_number(number: Decimal) -> Size:
+    whole, _, part = f"{abs(number):f}".partition(".")
+    is_long = len((whole + part).strip("0")) > _ROOM + 2
+    fit = Fit.NEAR if is_long else Fit.EXACT
+    return Size(math.log10(int(whole) + 1), len(part.rstrip("0")), fit, number)
+
+
+def _widest(sizes: Iterable[Size]) -> Size:
+    wholes, places, fits, _ = zip(*sizes, strict=True)
+    return Size(max(wholes), max(places), max(fits))
+
+
+def _apply(operation: Operation, sizes: list[Size]) -> Size:
+    widest, (first, *_), last = _widest(sizes), sizes, sizes[-1]
+    if operation in (Operation.MIN, Operation.MAX, Operation.NEGATE):
+        return widest
+    if operation is Operation.DIVIDE:
+        inverse = 1 / Fraction(last.constant) if last.constant else None
+        if inverse is None or 10**_INT64 % inverse.denominator:
+            fit = Fit.NEAR if widest.fit else Fit.QUOTIENT
+            return Size(widest.whole, first.places + last.places, fit)
+        operation, last = Operation.MULTIPLY, _of_number(Decimal(inverse.numerator) / inverse.denominator)
+    if operation is Operation.MULTIPLY:
+        found = Size(first.whole + last.whole, first.places + last.places)
+    elif operation in (Operation.ADD, Operation.SUBTRACT):
+        found = Size(widest.whole + math.log10(len(sizes)), widest.places)
+    elif operation is Operation.POWER and last.constant and last.constant > 0 and not last.places:
+        found = Size(first.whole * int(last.constant), first.places * int(last.constant))
+    else:
+        return widest._replace(fit=Fit.NEAR)
+    is_exact = not widest.fit and found.whole + found.places <= _ROOM
+    return found if is_exact else found._replace(fit=Fit.NEAR)
