@@ -27,7 +27,7 @@ FORMATS = {
         "write.python.writing:write_python", ".py", steps="write.python.steps:write_python"
     ),
     "pmml": Format("pmml.writing:write_pmml", ".pmml"),
-    "dmn": Format("dmn.writing:write_dmn", ".dmn"),
+    "dmn": Format("dmn.write.lone_table:write_dmn", ".dmn", steps="dmn.write.steps:write_model"),
     "csv": Format("tables.writing:write_csv", ".csv"),
     "xlsx": Format("tables.writing:write_xlsx", ".xlsx", ("excel",)),
     "markdown": Format("tables.writing:write_markdown", ".md"),

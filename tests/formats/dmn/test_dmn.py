@@ -109,9 +109,9 @@ def test_overlaps_and_masked_rules_are_the_published_ones(cases):
         assert dead >= {f"R{each['rule']}" for each in asserted.get("masked", [])}, path
 
 
-def test_collect_is_refused(cases):
-    with pytest.raises(rulec.FormatError, match="COLLECT"):
-        rulec.import_file(cases / "dmn" / "dmn-check" / "duplicate_collect.dmn")
+def test_collect_is_a_list(cases):
+    spec = rulec.import_file(cases / "dmn" / "dmn-check" / "duplicate_collect.dmn")
+    assert spec.steps[-1].is_list
 
 
 def test_any_allows_overlaps_that_agree(read):
@@ -230,8 +230,8 @@ def test_an_integer_cut_is_whole(read):
 
 def test_one_of_several_decisions(read):
     tables = table(["- | 1"], name="first"), table(["- | 2"], name="second")
-    with pytest.raises(rulec.FormatError, match="'first' or 'second' with --decision"):
-        read(*tables)
+    with pytest.raises(rulec.OptionError, match="choose 'first' or 'second'"):
+        read(*tables, decision="third")
     assert answer(read(*tables, decision="second"), x=0) == 2
 
 
@@ -240,8 +240,7 @@ def test_one_of_several_decisions(read):
     [
         (["< limit | 1"], "rule 1, x: 'limit' is not a plain"),
         (['< time("12:00:00") | 1'], "time or a duration"),
-        (["1 | x * 2"], "rule 1: .*expression"),
-        (['"a" | 1'], "rule 1: 'x' cannot be the label"),
+        (['"a" | 1'], "rule 1, x: it mixes a number with a label"),
         (["1 | 1", '2 | "a"'], "mixes"),
         (["1 | 2 | 3"], "one entry for each column"),
         ([], "no rules"),

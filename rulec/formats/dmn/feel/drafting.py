@@ -169,6 +169,8 @@ class Draft:
             if self.title.count(".") > 100:
                 raise FormatError("it gives a structure that holds itself")
             return record({key: self._field(key, value, True)() for key in value.fields})
+        if isinstance(value, Function | Test):
+            return value
         if isinstance(value, Items) and is_output:
             return self._output_list(value)
         is_name = (
@@ -280,7 +282,8 @@ class Draft:
             rest = [Branch(Keyword.ELSE, None, (each, reached)) for each in value.otherwise]
             return [*branches, *rest]
 
-        return flatten((root, ()), expand)
+        top: _Reached = root, ()
+        return flatten(top, expand)
 
     def _guarded(self, term: Term, reached: Sequence[Condition]) -> Feel:
         """A step is worked out off the path too, so only its own tests can spare it a guard."""

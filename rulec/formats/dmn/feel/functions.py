@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import date
 from decimal import Decimal
 from functools import partial, reduce
@@ -67,7 +67,7 @@ def aggregate(combine: Combine, draft: Draft, value: Feel, empty: Feel = None) -
     return Aggregate(combine, arms)
 
 
-def _folded(draft: Draft, operation: Operation, values: list[Feel]) -> Feel:
+def _folded(draft: Draft, operation: Operation, values: Sequence[Feel]) -> Feel:
     return reduce(partial(calculate, draft, operation), values) if values else None
 
 

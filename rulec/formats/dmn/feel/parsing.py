@@ -72,7 +72,7 @@ class Parser:
                 end = found[at + size - 1].end()
                 if name in scope or pieces[at - 1 : at] == (".",) or _IS_KEY.match(text, end):
                     # A lone word may be the start of a name that only this text defines.
-                    length, piece = size, name if size == 1 and name.isalnum() else f"`{name}`"
+                    length, piece = size, name if size == 1 and name.isidentifier() else f"`{name}`"
                     break
             written += [text[copied : found[at].start()], piece]
             at += length

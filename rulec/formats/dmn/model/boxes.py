@@ -188,8 +188,6 @@ class Model:
             self._work.notes.append(f"{draft.title} has no logic, so it is an input.")
             return self._input(draft.title, decision)
         value = self._box(box, self._scope_of(decision), decision)
-        if isinstance(value, Function):
-            return value
         variable = decision.find("variable")
         items = self._types.resolve(None if variable is None else variable.get("typeRef"))
         is_list = any(not isinstance(x, str) and x.get("isCollection") == "true" for x in items)
@@ -319,12 +317,8 @@ class Model:
             items = self._types.resolve(expression.get("typeRef"))
             inputs.refine(column_of(value.formula.name, head, items, allowed if is_always else ""))
         self._confine(value, allowed, scope)
-
-        def test(cell: Element) -> Condition:
-            with at(plain_name(text_of(expression))):
-                return self._passes(value, text_of(cell), scope)
-
-        return test
+        passes = cache(partial(self._passes, value, scope=scope))
+        return lambda cell: passes(text_of(cell))
 
     def _passes(self, value: Feel, text: str, scope: Scope) -> Condition:
         if text in ("", "-"):

@@ -45,7 +45,7 @@ def read_model(
     variables = inputs.variables()
     if inputs.allows_blanks:
         work.notes.append(
-            "An input may be null unless its allowed values rule that out; --no-blanks says none is."
+            "Inputs may be null unless their allowed values say not. --no-blanks rules null out."
         )
     policy = Policy(
         tuple(variables),

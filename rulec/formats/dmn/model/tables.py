@@ -47,11 +47,16 @@ class Table:
     ) -> Feel:
         """`tests` read the entries of each input column, and `result` those of the outputs."""
         draft, rules = self._draft, {}
+        heads = [text_of(each) for each in self._element.findall("input/inputExpression")]
         with draft.under():
             for number, row in enumerate(self._element.findall("rule"), 1):
                 cells, results = rule_entries(row, number, len(tests), len(self._outputs))
+                parts = []
+                for head, test, cell in zip(heads, tests, cells, strict=True):
+                    with at(f"rule {number}, {head}"):
+                        parts.append(test(cell))
+                holds = both(*parts)
                 with at(f"rule {number}"):
-                    holds = both(*(test(cell) for test, cell in zip(tests, cells, strict=True)))
                     if holds == FALSE:
                         self._notes.append(f"Rule {number} of {draft.title} can never match.")
                         continue

@@ -123,7 +123,10 @@ def _apply(operation: Operation, sizes: list[Size]) -> Size:
         if inverse is None or 10**_INT64 % inverse.denominator:
             fit = Fit.NEAR if widest.fit else Fit.QUOTIENT
             return Size(widest.whole, first.places + last.places, fit)
-        operation, last = Operation.MULTIPLY, _of_number(Decimal(inverse.numerator) / inverse.denominator)
+        operation, last = (
+            Operation.MULTIPLY,
+            _of_number(Decimal(inverse.numerator) / inverse.denominator),
+        )
     if operation is Operation.MULTIPLY:
         found = Size(first.whole + last.whole, first.places + last.places)
     elif operation in (Operation.ADD, Operation.SUBTRACT):

@@ -51,7 +51,9 @@ def _diagram(needs: Needs) -> list[str]:
     for id, needed in needs.items():
         for each in needed:
             ends = corners[each], (corners[id][0], corners[id][1] + _HEIGHT)
-            path = "".join(element("di:waypoint", x=str(x + _WIDTH // 2), y=str(y)) for x, y in ends)
+            path = "".join(
+                element("di:waypoint", x=str(x + _WIDTH // 2), y=str(y)) for x, y in ends
+            )
             link = f"{each}_{id}"
             lines.append(element("dmndi:DMNEdge", path, id=f"edge_{link}", dmnElementRef=link))
     return nested("dmndi:DMNDI", nested("dmndi:DMNDiagram", lines, id="diagram"))

@@ -33,7 +33,9 @@ class Expressions:
                 )
             return self.names[each], _ATOM
 
-        return fold(formula, lambda x: (print_literal(x), _SUM if x < 0 else _ATOM), name, _apply)[0]
+        return fold(formula, lambda x: (print_literal(x), _SUM if x < 0 else _ATOM), name, _apply)[
+            0
+        ]
 
     def value(self, value: Value | None) -> str:
         if isinstance(value, Computed):

@@ -13,7 +13,7 @@ from collections.abc import Iterable, Sequence
 from rulec.formats.dmn.write.documents import document, requirements
 from rulec.formats.read.conforming import raw_interval
 from rulec.formats.shared.unary_tests import print_interval, print_literal, print_tests
-from rulec.formats.shared.xml_documents import DECLARATION, element, nested, type_hint, xml_text
+from rulec.formats.shared.xml_documents import element, nested, type_hint, xml_text
 from rulec.formats.write.answers import Answer, answers
 from rulec.formats.write.rule_rows import rule_rows
 from rulec.geometry.axes import Axis, NumberAxis
@@ -106,7 +106,9 @@ def _input(axis: Axis, name: str) -> list[str]:
         "rulec:type": type_hint(axis.type),
         "rulec:name": None if name == axis.name else axis.name,
     }
-    return nested("input", lines + _values("inputValues", allowed_values(axis)), label=axis.name, **own)
+    return nested(
+        "input", lines + _values("inputValues", allowed_values(axis)), label=axis.name, **own
+    )
 
 
 def _output(result: Answer, name: str, is_only: bool) -> list[str]:

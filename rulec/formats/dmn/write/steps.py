@@ -39,7 +39,9 @@ class _Model:
         self._plan, policy = plan, plan.policy
         self._rounded = [x.name for x in policy.inputs if x.type.rounding and x.type.is_number]
         wanted = [*policy.variables, *(f"{name} rounded" for name in self._rounded), "interim"]
-        *names, self._interim = feel_names(wanted, ("min", "max", "exp", "floor", "ceiling", "count", "flatten"))
+        *names, self._interim = feel_names(
+            wanted, ("min", "max", "exp", "floor", "ceiling", "count", "flatten")
+        )
         self._own = dict(zip(policy.variables, names, strict=False))
         rounded = dict(zip(self._rounded, names[len(self._own) :], strict=True))
         self._feel = Expressions(plan, self._own | rounded, floats)
@@ -174,7 +176,9 @@ class _Model:
             cells = [entry("inputEntry", test) for test in tests]
             lines += nested("rule", [*cells, entry("outputEntry", self._feel.value(value))])
         policy = "COLLECT" if is_sum else "FIRST" if ordered else "UNIQUE"
-        return nested("decisionTable", lines, hitPolicy=policy, aggregation="SUM" if is_sum else None)
+        return nested(
+            "decisionTable", lines, hitPolicy=policy, aggregation="SUM" if is_sum else None
+        )
 
 
 def _literal(text: str) -> str:
