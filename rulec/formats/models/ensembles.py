@@ -113,6 +113,11 @@ def _winner(ensemble: Ensemble, margins: Sequence[Formula]) -> steps.Tree:
         cut *= len(ensemble.sums[0].trees) if ensemble.averages else 1
         test = Compare(total.name, sign, Decimal(f"{cut.normalize():f}"))
         return steps.Tree(rule_block([(test, last, "")], True, firsts[0]))
+    return first_greatest(ensemble.classes, sums)
+
+
+def first_greatest(classes: Sequence[Value], sums: Sequence[Formula]) -> steps.Tree:
+    *firsts, last = (Leaf((each,)) for each in classes)
     rules = []
     for place, leaf in enumerate(firsts):
         own, *later = sums[place:]

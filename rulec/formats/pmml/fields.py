@@ -10,16 +10,18 @@ from __future__ import annotations
 import math
 import operator
 import re
+import struct
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
 from rulec.formats.models.splits import below, is_noisy
-from rulec.formats.read.assembling import NUMBER, excerpt, read_unpadded
+from rulec.formats.read.assembling import NUMBER, exact_float, excerpt, read_unpadded
 from rulec.formats.read.conforming import (
     FALSE,
     TRUE,
@@ -33,6 +35,7 @@ from rulec.formats.read.conforming import (
 from rulec.formats.shared.unary_tests import read_date
 from rulec.formats.shared.xml_documents import required
 from rulec.spec.conditions import Compare, Condition, IsMissing, Operator, any_of
+from rulec.spec.formulas import Formula
 from rulec.spec.types import Kind, Type, Value, Variable
 from rulec.support.errors import FormatError
 
@@ -44,6 +47,7 @@ KINDS = {
     "boolean": Kind.BOOLEAN,
     "date": Kind.DATE,
 }
+_LAST_DOUBLE = 0x7FEF_FFFF_FFFF_FFFF  # its bits; those of positive doubles sort as they do
 _ORDERINGS: dict[Operator, Callable[[Any, Any], bool]] = {
     "<": operator.lt,
     "<=": operator.le,
@@ -80,7 +84,7 @@ def margins(interval: Element) -> list[tuple[Operator, str | None]]:
     ]
 
 
-def _single(number: float) -> float:
+def single(number: float) -> float:
     with np.errstate(over="ignore"):
         return float(np.float32(number))
 
@@ -95,6 +99,7 @@ class Field:
     # Disjoint conditions, each with what replaces such a value; None is a blank.
     swaps: Sequence[tuple[Condition, Value | None]] = field(default=())
     order: Sequence[Value] = ()  # of an ordinal field, least first; else values have their own
+    is_whole: bool = False  # whether the model holds it as an integer
 
     def value(self, text: str) -> Value:
         if self.variable.type.is_number and re.fullmatch(r"[-+]?inf(inity)?", text, re.I):
@@ -108,7 +113,7 @@ class Field:
         """A value as the model compares it."""
         if self.order:
             return self.order.index(value) if value in self.order else math.nan
-        return _single(float(value)) if rounds and isinstance(value, Decimal) else value
+        return single(float(value)) if rounds and isinstance(value, Decimal) else value
 
     def ordering(self, sign: Operator, value: Value) -> Condition:
         """The values for which the comparison holds, before any are swapped."""
@@ -150,6 +155,24 @@ class Field:
         blank = either(*(where for where, swap in self.swaps if swap is None))
         return Truth(blank, negation(blank), FALSE)
 
+    def swapping(self, first: Sequence[tuple[Condition, Value | None]]) -> Self:
+        """With these disjoint swaps ahead of its own."""
+        first = [each for each in first if each[0] != FALSE]
+        taken = [where for where, _ in first]
+        own = [
+            (both(where, *map(negation, taken)), value)
+            for where, value in self.swaps
+            if where not in taken
+        ]
+        return replace(self, swaps=[*first, *own])
+
+    def filled(self, text: str | None) -> Self:
+        """With a value in place of a blank, if one is given."""
+        if text is None:
+            return self
+        fill = self.value(text)
+        return replace(self, swaps=[(x, fill if to is None else to) for x, to in self.swaps])
+
     def _truth(self, test: Condition, holds: Callable[[Any], bool]) -> Truth:
         name = self.variable.name
         unswapped = [negation(where) for where, _ in self.swaps if where != IsMissing(name)]
@@ -175,3 +198,86 @@ class Recoded(Field):
             if value is not None:
                 (true if holds(self._key(value, self.rounds)) else false).append(where)
         return Truth(either(*true), either(*false), self.blank().true)
+
+
+def constant(value: Value | None, is_whole: bool = False) -> Recoded:
+    kind = {str: Kind.CATEGORY, bool: Kind.BOOLEAN}.get(type(value), Kind.REAL)
+    return Recoded(Variable("", Type(kind)), False, False, [(TRUE, value)], is_whole=is_whole)
+
+
+class Calculated(Field):
+    """What the model computes in floats from several numbers. No exact cut follows that."""
+
+    def ordering(self, sign: Operator, value: Value) -> Condition:
+        raise inexact(self.variable.name)
+
+    def listing(self, values: Sequence[Value]) -> Condition:
+        raise inexact(self.variable.name)
+
+
+def inexact(name: str) -> FormatError:
+    return FormatError(
+        f"the model cuts or rounds {excerpt(name)}, which it computes in floats, so a row on "
+        "the edge may fall either way; if exact arithmetic will do, give --floats"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scaled(Field):
+    """A function of one number that never turns back, such as `(x - mean) / sd`.
+
+    A cut on it is a cut on the number. Bisecting the doubles with the model's own float
+    arithmetic finds where, so a row on the cut goes the way that it does in the model.
+    """
+
+    function: Callable[[float], float]
+    rises: bool
+    formula: Formula  # the function, for use in arithmetic
+
+    def ordering(self, sign: Operator, value: Value) -> Condition:
+        holds, limit = _ORDERINGS[sign], self._key(value, self.is_float)
+        holds_above = (sign[0] == ">") == self.rises
+
+        def is_above(place: int) -> bool:
+            result = self.function(_double(place))
+            return holds(single(result) if self.rounds else result, float(limit)) == holds_above
+
+        start = 0 if not is_above(0) else -_LAST_DOUBLE
+        place = start + bisect_left(range(start, start + _LAST_DOUBLE + 1), True, key=is_above)
+        lower = below(self.variable, _double(place), False, False)
+        return opposite(lower) if holds_above else lower
+
+    def listing(self, values: Sequence[Value]) -> Condition:
+        return either(*(both(self.ordering(">=", x), self.ordering("<=", x)) for x in values))
+
+
+def scaled(
+    source: Field, function: Callable[[float], float], rises: bool, formula: Formula
+) -> Field:
+    """A function of a field. `formula` gives it for the values that are not swapped."""
+    inner = source.function if isinstance(source, Scaled) else float
+
+    def outer(number: float) -> float:
+        return function(single(number) if source.rounds else number)
+
+    swaps = [
+        (where, None if to is None else exact_float(outer(float(Decimal(str(to))))))
+        for where, to in source.swaps
+    ]
+    if isinstance(source, Recoded):
+        return Recoded(Variable("", Type(Kind.REAL)), False, False, swaps)
+    rises = rises == (source.rises if isinstance(source, Scaled) else True)
+    return Scaled(
+        source.variable,
+        False,
+        False,
+        swaps,
+        function=lambda x: outer(inner(x)),
+        rises=rises,
+        formula=formula,
+    )
+
+
+def _double(place: int) -> float:
+    """The double that is this many above zero."""
+    return math.copysign(struct.unpack("d", struct.pack("q", abs(place)))[0], place)

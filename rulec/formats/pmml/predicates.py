@@ -13,7 +13,7 @@ from itertools import islice
 from xml.etree.ElementTree import Element
 
 from rulec.formats.pmml.fields import Truth
-from rulec.formats.pmml.schema import Fields
+from rulec.formats.pmml.scopes import Scope
 from rulec.formats.read.assembling import excerpt, refuse_empty_text
 from rulec.formats.read.conforming import FALSE, TRUE, both, either, negation
 from rulec.formats.shared.xml_documents import required
@@ -31,7 +31,7 @@ _DEEPEST = 40
 _MOST_COMPARISONS = 20_000  # `xor` and `surrogate` repeat their parts, so nesting them explodes
 
 
-def predicate_of(owner: Element, fields: Fields) -> Truth:
+def predicate_of(owner: Element, fields: Scope) -> Truth:
     """The predicate of a node, a rule or a segment."""
     found = next((each for each in owner if each.tag in _TAGS), None)
     if found is None:
@@ -39,27 +39,27 @@ def predicate_of(owner: Element, fields: Fields) -> Truth:
     return _truth(found, fields, 0)
 
 
-def _truth(predicate: Element, fields: Fields, depth: int) -> Truth:
+def _truth(predicate: Element, fields: Scope, depth: int) -> Truth:
     if predicate.tag in ("True", "False"):
-        return _inverted(Truth(TRUE, FALSE, FALSE), predicate.tag == "False")
+        return inverted(Truth(TRUE, FALSE, FALSE), predicate.tag == "False")
     if predicate.tag == "CompoundPredicate":
         if depth > _DEEPEST:
             raise FormatError(f"its predicate is nested more than {_DEEPEST} deep")
         parts = [_truth(each, fields, depth + 1) for each in predicate if each.tag in _TAGS]
-        return _compound(required(predicate, "booleanOperator"), parts)
+        return compound(required(predicate, "booleanOperator"), parts)
     field = fields[required(predicate, "field")]
     is_set = predicate.tag == "SimpleSetPredicate"
     operator = required(predicate, "booleanOperator" if is_set else "operator")
     if operator in ("isIn", "isNotIn"):
         values = [field.value(each) for each in _array(predicate.findtext("Array") or "")]
         refuse_empty_text(values)
-        return _inverted(field.among(values), operator == "isNotIn")
+        return inverted(field.among(values), operator == "isNotIn")
     if operator in ("isMissing", "isNotMissing"):
-        return _inverted(field.blank(), operator == "isNotMissing")
+        return inverted(field.blank(), operator == "isNotMissing")
     value = field.value(required(predicate, "value"))
     refuse_empty_text([value])
     if operator in ("equal", "notEqual"):
-        return _inverted(field.among([value]), operator == "notEqual")
+        return inverted(field.among([value]), operator == "notEqual")
     if operator not in ORDERINGS:
         raise FormatError(f"PMML has no operator {excerpt(operator)}")
     return field.compared(ORDERINGS[operator], value)
@@ -70,17 +70,17 @@ def _array(text: str) -> list[str]:
     return [item[2] or item[1].replace('\\"', '"') for item in items]
 
 
-def _inverted(truth: Truth, invert: bool = True) -> Truth:
+def inverted(truth: Truth, invert: bool = True) -> Truth:
     return Truth(truth.false, truth.true, truth.unknown) if invert else truth
 
 
-def _compound(operator: str, parts: list[Truth]) -> Truth:
+def compound(operator: str, parts: list[Truth]) -> Truth:
     if not parts:
         raise FormatError("a CompoundPredicate is empty")
     if operator == "and":
         return _conjunction(parts)
     if operator == "or":
-        return _inverted(_conjunction([_inverted(part) for part in parts]))
+        return inverted(_conjunction([inverted(part) for part in parts]))
     if operator not in ("xor", "surrogate"):
         raise FormatError(f"PMML has no operator {excerpt(operator)}")
     return reduce(_exclusive if operator == "xor" else _surrogate, parts)

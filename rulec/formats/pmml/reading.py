@@ -1,239 +1,135 @@
-"""PMML's TreeModel and RuleSetModel.
-
-A tree tries a node's children in order. The first true one is entered; at the first *unknown* one
-the model's missing value strategy takes over; if all are false, its no-true-child strategy does.
-Each of those becomes a branch, and `tidying` then drops the ones that no input can take.
-"""
+"""A PMML file as a spec: one tree or rule set as it is, and any other model as steps."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import replace
-from decimal import Decimal
+from functools import partial
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
-from rulec.formats.pmml.fields import Truth
-from rulec.formats.pmml.predicates import predicate_of
-from rulec.formats.pmml.schema import Fields
+from rulec.formats.pmml.models import entered, model_in, read_model
+from rulec.formats.pmml.schema import Inputs
+from rulec.formats.pmml.scopes import Draft, Prediction, Scope
 from rulec.formats.pmml.scores import Scores
-from rulec.formats.read.assembling import (
-    Rule,
-    assemble,
-    at,
-    excerpt,
-    pick_tree,
-    read_number,
-    rule_block,
-)
-from rulec.formats.read.conforming import FALSE, TRUE, both, either, negation
-from rulec.formats.read.tidying import tidy
-from rulec.formats.shared.xml_documents import read_xml, required
-from rulec.spec.building import Branch, flatten
-from rulec.spec.conditions import Condition, IsMissing, atoms
-from rulec.spec.model import Decision, Keyword, Leaf, Node
+from rulec.formats.pmml.trees import MODELS, count_holes, read_tree
+from rulec.formats.read.assembling import assemble, excerpt, pick_tree
+from rulec.formats.read.conforming import TRUE
+from rulec.formats.shared.xml_documents import read_xml
+from rulec.scoring.steps.shares import share_name
+from rulec.spec.conditions import atoms
+from rulec.spec.model import DEFAULT_OUTPUT, Assume, Spec
+from rulec.spec.steps import Policy, outputs_of, tested_by
+from rulec.spec.types import Kind, Type
 from rulec.support.errors import FormatError
 from rulec.support.prose import counted
 
-_MODELS = ("TreeModel", "RuleSetModel")
-_BLANK, _NO_CHILD, _NO_RULE = "blank", "no child is true", "no rule fires"
-_STRATEGIES = ("none", "lastPrediction", "nullPrediction", "defaultChild")
-_VOTING = ("weightedConfidence", "aggregateNodes")
-_DEEPEST_RULES = 40
 
-
-def read_pmml(path: Path, *, tree: int | None = None, blanks: bool = True) -> Decision:
+def read_pmml(
+    path: Path, *, tree: int | None = None, blanks: bool = True, floats: bool = False
+) -> Spec:
     document = read_xml(path, "PMML")
-    models = _models(document)
-    if not models:
-        found = [each.tag for each in document if each.find("MiningSchema") is not None]
-        raise FormatError(
-            f"rulec reads a TreeModel or a RuleSetModel, but this holds {(found or ['none'])[0]}"
-        )
-    scopes = pick_tree(models, tree)
-    model = scopes[-1]
-    notes = []
-    if len(scopes) > 2:
-        if tree is None:
-            raise FormatError("the tree is only part of a MiningModel; to read it, give --tree 0")
-        notes.append(f"This is tree {tree} of {len(models):,}, not the whole MiningModel.")
+    models = [model_in(document)]
+    trees = _trees(document)
+    if tree is not None or sum(len(each) == 1 for each in trees) > 1:
+        models = pick_tree(trees, tree)
+    model = models[-1]
+    inputs = Inputs(document, models[0], model, blanks)
+    draft = Draft(document, inputs, floats)
+    scope = Scope(draft, fields={name: partial(replace, x) for name, x in inputs.fields.items()})
+    for each in (document, *models):
+        scope = entered(scope, each, each in (document, models[0]))
+    if models[1:]:
+        draft.notes.insert(0, f"This is tree {tree} of {len(trees):,}, not the whole MiningModel.")
     if model.get("isScorable") == "false":
-        notes.append("The model is marked as not for scoring.")
-    if model.find("Output/OutputField[@feature='transformedValue']") is not None:
-        notes.append("The model also computes outputs from its prediction; those are left out.")
-    if any(True for tag in ("Regression", "DecisionTree") for _ in model.iter(tag)):
-        raise FormatError("its nodes hold models of their own, which a spec cannot")
-
-    tags = ("SimplePredicate", "SimpleSetPredicate")
-    tested = dict.fromkeys(required(each, "field") for tag in tags for each in model.iter(tag))
-    fields = Fields(scopes, list(tested), blanks)
-    notes += fields.notes
-    scores = Scores(model, fields)
-    top = model.find("Node" if model.tag == "TreeModel" else "RuleSet")
-    if top is None:
-        raise FormatError(f"the {model.tag} is empty")
-    if model.tag == "TreeModel":
-        with at("the root node"):
-            if (applies := predicate_of(top, fields).true) == FALSE:
-                raise FormatError("it is never true")
-        fields.assumptions += [applies] * (applies != TRUE)
-        nodes = _Tree(model, fields, scores, notes).nodes(top)
-    else:
-        nodes = _rule_set(top, fields, scores)
-    draft = assemble(nodes, fields.inputs, [scores.output()], assumptions=fields.assumptions)
-    nodes = tidy(draft)
-    holes = sum(
-        node.comment in (_NO_CHILD, _NO_RULE) and node.leaf == Leaf((None,)) for node in nodes
-    )
-    if holes:
-        notes.append(
-            f"In {counted(holes, 'place')} nothing in the model takes some inputs, so it predicts "
-            "nothing for them; see the `missing` outcomes."
+        draft.notes.append("The model is marked as not for scoring.")
+    spec = _one_tree(model, scope) if model.tag in MODELS else _whole(model, scope)
+    if draft.holes:
+        draft.notes.append(
+            f"In {counted(draft.holes, 'place')} nothing in the model takes some inputs, so it "
+            "predicts nothing for them; see the `missing` outcomes."
         )
-    return replace(draft, nodes=nodes, header=tuple(notes))
+    return replace(spec, header=tuple(dict.fromkeys(draft.notes)))
 
 
-def _models(document: Element) -> list[list[Element]]:
-    """Each tree or rule set, after the elements that it takes its fields from."""
+def _trees(document: Element) -> list[list[Element]]:
+    """Each tree or rule set, after the models that it takes its fields from."""
     found = []
     pending = [[document]]
     while pending:
         scopes = pending.pop()
-        if scopes[-1].tag in _MODELS:
-            found.append(scopes)
+        if scopes[-1].tag in MODELS:
+            found.append(scopes[1:])
         elif len(scopes) < 10:
             inner = [*scopes[-1], *scopes[-1].findall("Segmentation/Segment/*")]
-            inner = [each for each in inner if each.tag in (*_MODELS, "MiningModel")]
+            inner = [each for each in inner if each.tag in (*MODELS, "MiningModel")]
             pending += [[*scopes, each] for each in reversed(inner)]
     return found
 
 
-class _Tree:
-    def __init__(self, model: Element, fields: Fields, scores: Scores, notes: list[str]) -> None:
-        self.fields, self.scores = fields, scores
-        self.strategy = model.get("missingValueStrategy", "none")
-        self.keeps_last = model.get("noTrueChildStrategy") == "returnLastPrediction"
-        if self.strategy in _VOTING:
-            if fields.nullable:
-                raise FormatError(
-                    f"on a blank, this model takes a weighted vote of its branches "
-                    f"({self.strategy}), which a single tree cannot; for data without blanks, "
-                    "import it with --no-blanks"
-                )
-            notes.append(f"The model's vote on blanks ({self.strategy}) is left out.")
-        elif self.strategy not in _STRATEGIES:
-            raise FormatError(f"PMML has no missingValueStrategy {excerpt(self.strategy)}")
-
-    def nodes(self, root: Element | Leaf) -> tuple[Node, ...]:
-        return flatten(root, self._expand)
-
-    def _expand(self, node: Element | Leaf) -> Leaf | Sequence[Branch[Element | Leaf]]:
-        if isinstance(node, Leaf):
-            return node
-        with at(_place(node)):
-            children = node.findall("Node")
-            if not children:
-                return self.scores.leaf(node)
-            last = self.scores.leaf(node, named=False)
-        arms: list[tuple[Element, Truth]] = []
-        for child in children:
-            with at(_place(child)):
-                arms.append((child, predicate_of(child, self.fields)))
-        unmatched = last if self.keeps_last else self.scores.null()
-        if self.strategy == "defaultChild":
-            branches = self._with_default_child(node, arms)
-        elif self.strategy == "none":
-            branches = [Branch(Keyword.ELIF, truth.true, child) for child, truth in arms]
-            blank = _any_blank([truth.true for _, truth in arms], self.fields)
-            branches.append(Branch(Keyword.ELIF, blank, unmatched, _BLANK))
-        else:
-            branches = self._with_fallback(arms, last)
-        branches = [each for each in branches if each.condition != FALSE or _is_written(each)]
-        if not branches:
-            return unmatched
-        branches[0] = branches[0]._replace(keyword=Keyword.IF)
-        return [*branches, Branch(Keyword.ELSE, None, unmatched, _NO_CHILD)]
-
-    def _with_fallback(
-        self, arms: Sequence[tuple[Element, Truth]], last: Leaf
-    ) -> list[Branch[Element | Leaf]]:
-        fallback = last if self.strategy == "lastPrediction" else self.scores.null()
-        branches: list[Branch[Element | Leaf]] = []
-        for position, (child, truth) in enumerate(arms):
-            branches.append(Branch(Keyword.ELIF, truth.true, child))
-            # Siblings that are unknown together can share one branch for it, after them all.
-            shared = position + 1 < len(arms) and arms[position + 1][1].unknown == truth.unknown
-            if not shared:
-                branches.append(Branch(Keyword.ELIF, truth.unknown, fallback, _BLANK))
-        return branches
-
-    def _with_default_child(
-        self, node: Element, arms: Sequence[tuple[Element, Truth]]
-    ) -> list[Branch[Element | Leaf]]:
-        """The default child takes the unknowns in its own place, so no subtree is copied."""
-        ids = [child.get("id") for child, _ in arms]
-        default = node.get("defaultChild")
-        if default is None or default not in ids:
-            return self._with_fallback(arms, self.scores.null())
-        chosen = ids.index(default)
-        unknowns: dict[Condition, int] = {}  # each with the first child that meets it
-        branches: list[Branch[Element | Leaf]] = []
-        for position, (child, truth) in enumerate(arms):
-            known = [negation(each) for each in unknowns if each != truth.unknown]
-            branches.append(Branch(Keyword.ELIF, both(truth.true, *known), child))
-            unknowns.setdefault(truth.unknown, position)
-        sent = [
-            both(unknown, *(negation(truth.true) for _, truth in arms[chosen + 1 : position]))
-            for unknown, position in unknowns.items()
-        ]
-        branches[chosen] = branches[chosen]._replace(condition=either(arms[chosen][1].true, *sent))
-        return branches
-
-
-def _any_blank(conditions: Sequence[Condition], fields: Fields) -> Condition:
-    """A blank in any input that these test. Naming it shows where a blank that fails all goes."""
-    names = dict.fromkeys(atom.name for condition in conditions for atom in atoms(condition))
-    return either(*(IsMissing(name) for name in names if name in fields.nullable))
-
-
-def _place(node: Element) -> str:
-    return f"node {excerpt(node.attrib['id'])}" if "id" in node.attrib else "a node"
-
-
-def _is_written(branch: Branch[Element | Leaf]) -> bool:
-    """Whether this is a child with a test, and not `<False/>`, which switches one off."""
-    return isinstance(branch.beneath, Element) and branch.beneath.find("False") is None
-
-
-def _rule_set(rule_set: Element, fields: Fields, scores: Scores) -> tuple[Node, ...]:
-    method = rule_set.find("RuleSelectionMethod")
-    criterion = "firstHit" if method is None else required(method, "criterion")
-    if criterion not in ("firstHit", "weightedMax"):
-        raise FormatError(
-            f"its rules vote by weight ({excerpt(criterion)}), which a single tree cannot; "
-            "rulec reads firstHit and weightedMax"
+def _one_tree(model: Element, scope: Scope) -> Spec:
+    draft, scores = scope.draft, Scores(model, scope)
+    nodes, applies = read_tree(model, scope, scores)
+    tested = {*tested_by(nodes), *(atom.name for atom in atoms(applies))}
+    if not tested <= {each.name for each in draft.inputs}:
+        return _whole(model, scope)
+    if model.find("Output/OutputField[@feature='transformedValue']") is not None:
+        draft.notes.append(
+            "The model also computes outputs from its prediction; those are left out."
         )
-    rules: list[tuple[Decimal, Rule]] = []
-    pending: list[tuple[Element, Condition, int]] = [(each, TRUE, 0) for each in rule_set[::-1]]
-    while pending:
-        rule, enclosing, depth = pending.pop()
-        if rule.tag not in ("SimpleRule", "CompoundRule"):
-            continue
-        with at(f"rule {len(rules) + 1}"):
-            if depth > _DEEPEST_RULES:
-                raise FormatError(f"it is nested more than {_DEEPEST_RULES} deep")
-            condition = both(enclosing, predicate_of(rule, fields).true)
-            if rule.tag == "CompoundRule":
-                pending += [(each, condition, depth + 1) for each in rule[::-1]]
-                continue
-            leaf = replace(scores.leaf(rule, named=False), name=f"rule{len(rules) + 1}")
-            rules.append((read_number(rule.get("weight", "1")), (condition, leaf, "")))
-    if criterion == "weightedMax":  # the heaviest rule that fires is the first in this order
-        rules.sort(key=lambda rule: -rule[0])
-    default = rule_set.get("defaultScore")
-    otherwise = scores.null() if default is None else Leaf((scores.value(default),))
-    chain = [rule for _, rule in rules]
-    if chain:
-        chain.append((_any_blank([rule[0] for rule in chain], fields), otherwise, _BLANK))
-    *nodes, last = rule_block(chain, ordered=True, otherwise=otherwise)
-    return (*nodes, replace(last, comment=_NO_RULE if chain else ""))
+    draft.assumptions += [applies] * (applies != TRUE)
+    tidied = draft.tidied(nodes)
+    draft.holes = count_holes(tidied)
+    return assemble(tidied, draft.inputs, [scores.output()], assumptions=draft.assumptions)
+
+
+def _whole(model: Element, scope: Scope) -> Policy:
+    draft = scope.draft
+    target = scope.targets[0] if scope.targets else DEFAULT_OUTPUT
+    while not scope.targets and target in draft.types:
+        target += "_"
+    finals = {x.get("name", ""): x for y in _ends(model) for x in y.iterfind("Output/OutputField")}
+    finals = {name: x for name, x in finals.items() if x.get("isFinalResult") != "false"}
+    draft.reserved = {target, *finals}
+    found = read_model(model, scope, target)
+    # A model without a target is known by its outputs, if it has any.
+    if scope.targets or not finals:
+        draft.define(target, found.value, _class_type(found, draft))
+    named = {x.get("value") for x in finals.values() if x.get("feature") == "probability"}
+    for value in found.classes if found.share else ():
+        name = share_name(value)
+        if found.share and name not in draft.types and name not in finals:
+            draft.define(name, found.share(value), is_output=name.removeprefix("p_") not in named)
+    for name, output in found.outputs.items():
+        if name in finals and not (name == target and name in draft.types):
+            try:
+                draft.define(name, output())
+            except FormatError as error:
+                draft.notes.append(f"The output {excerpt(name)} is left out: {error}.")
+    if not any(step.is_output for step in draft.steps()):
+        draft.define(target, found.value, _class_type(found, draft))
+    draft.notes.append(
+        "Arithmetic here is exact, so it may differ from an evaluator's in the last digits."
+    )
+    steps = draft.steps()
+    assumptions = tuple(map(Assume, draft.assumptions))
+    return Policy(tuple(draft.inputs), outputs_of(steps), tuple(steps), assumptions=assumptions)
+
+
+def _ends(model: Element) -> list[Element]:
+    """The model, and the segments whose outputs it can pass on as its own."""
+    segmentation = model.find("Segmentation")
+    method = None if segmentation is None else segmentation.get("multipleModelMethod")
+    segments = model.findall("Segmentation/Segment") * (method in ("selectFirst", "modelChain"))
+    if method == "modelChain":
+        sure = [place for place, each in enumerate(segments) if each.find("True") is not None]
+        segments = segments[max(sure, default=0) :]
+    inner = [x for each in segments for x in each if x.find("MiningSchema") is not None]
+    return [*(end for each in inner for end in _ends(each)), model]
+
+
+def _class_type(found: Prediction, draft: Draft) -> Type | None:
+    """Labels in the model's order, which is that of `predict_proba`."""
+    if not found.classes or not all(isinstance(each, str) for each in found.classes):
+        return None
+    labels = tuple(map(str, found.classes))
+    return Type(Kind.LABELS, labels=labels, missing=draft.may_be_blank(found.value))

@@ -6,15 +6,15 @@ spec needs no arithmetic and takes the data as it is.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from xml.etree.ElementTree import Element
 
-from rulec.formats.pmml.fields import KINDS, Field, Recoded, margins, read_value
+from rulec.formats.pmml.fields import Field, Recoded, margins, read_value
 from rulec.formats.read.conforming import FALSE, both, negation
 from rulec.formats.shared.xml_documents import required
 from rulec.spec.conditions import Condition
-from rulec.spec.types import Type, Variable
+from rulec.spec.types import Kind, Type, Variable
 from rulec.support.errors import FormatError
 
 _Cases = list[tuple[Condition, str | None]]  # each present value is in one, which gives its code
@@ -30,9 +30,7 @@ def source_of(formula: Element) -> str:
     return required(pairs[0], "field")
 
 
-def recoded(name: str, formula: Element, source: Field, types: Sequence[str]) -> Field:
-    """`types` are those of the casts that the code goes through, last first."""
-    kind = KINDS[types[-1]]
+def recoded(formula: Element, source: Field, kind: Kind) -> Field:
     cases = RECODINGS[formula.tag](formula, source)
     cases.append((source.blank().true, formula.get("mapMissingTo")))
     swaps = [
@@ -40,7 +38,7 @@ def recoded(name: str, formula: Element, source: Field, types: Sequence[str]) ->
         for where, code in cases
         if where != FALSE
     ]
-    return Recoded(Variable(name, Type(kind)), "float" in types, types[0] == "float", swaps)
+    return Recoded(Variable("", Type(kind)), False, False, swaps)
 
 
 def _indicator(formula: Element, source: Field) -> _Cases:

@@ -1,15 +1,14 @@
-"""A PMML model's inputs, from its data dictionary, mining schema and derived fields."""
+"""A PMML model's inputs, from its data dictionary, and its mining schemas."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 from xml.etree.ElementTree import Element
 
 from rulec.formats.pmml.fields import KINDS, Field, margins
-from rulec.formats.pmml.recoding import RECODINGS, recoded, source_of
 from rulec.formats.read.assembling import at, excerpt
 from rulec.formats.read.conforming import (
     FALSE,
@@ -26,116 +25,50 @@ from rulec.spec.types import Interval, Kind, Type, Value, Variable
 from rulec.support.errors import FormatError
 
 _TARGETS = ("target", "predicted")
-_WIDER = {  # the casts that keep a value's meaning
-    "boolean": ("integer", "float", "double"),
-    "integer": ("float", "double"),
-    "float": ("double",),
-    "double": ("float",),
-}
+_OUTLIERS: list[tuple[str, Operator]] = [("lowValue", "<"), ("highValue", ">")]
 
 
-class Fields:
-    """The inputs of a model. `scopes` are the document, any enclosing models, and the model."""
+def targets_of(model: Element) -> list[str]:
+    fields = model.iterfind("MiningSchema/MiningField")
+    return [required(each, "name") for each in fields if each.get("usageType") in _TARGETS]
 
-    def __init__(self, scopes: Sequence[Element], tested: Sequence[str], blanks: bool) -> None:
-        document = scopes[0]
-        self.declared = {each.get("name"): each for each in document.findall("*/DataField")}
-        self._derived = {
-            each.get("name"): each for scope in scopes for each in scope.findall("*/DerivedField")
-        }
-        usage: dict[str, dict[str, str]] = {}
-        self.targets: list[str] = []  # of the innermost model that names any
-        for scope in scopes:
-            own = {required(x, "name"): x for x in scope.findall("MiningSchema/MiningField")}
-            usage |= {name: each.attrib | usage.get(name, {}) for name, each in own.items()}
-            targets = [name for name, each in own.items() if each.get("usageType") in _TARGETS]
-            self.targets = targets or self.targets
+
+class Inputs:
+    """The data fields as the outermost model takes them. `part` is what is read of that model."""
+
+    def __init__(self, document: Element, model: Element, part: Element, blanks: bool) -> None:
+        self.declared = {required(x, "name"): x for x in document.findall("*/DataField")}
+        usage = {required(x, "name"): x.attrib for x in model.findall("MiningSchema/MiningField")}
         self._blanks = blanks
-        roles = {name: each.get("usageType", "active") for name, each in usage.items()}
         self._ranked = {
             each.get("field")
-            for each in scopes[-1].iter("SimplePredicate")
+            for each in part.iter("SimplePredicate")
             if each.get("operator", "").startswith(("less", "greater"))
         }
         self.notes: list[str] = []
-
-        routes = {name: self._route(name) for name in tested}
-        recodings = {
-            name: (self._formula(source), types)
-            for name, (source, types) in routes.items()
-            if source in self._derived
-        }
-        routes = {name: route for name, route in routes.items() if name not in recodings}
-        for name, (formula, _) in recodings.items():
-            source = source_of(formula)
-            routes[source] = self._route(source)
-            if routes[source][0] in self._derived:
-                raise FormatError(f"the model recodes {excerpt(name)} more than once")
-        casts: dict[str, list[list[str]]] = {}
-        for source, types in routes.values():
-            casts.setdefault(source, []).append(types)
         self.assumptions: list[Condition] = []
-        sources: dict[str, Field] = {}
-        for name in {**usage, **casts}:
+        self.fields: dict[str, Field] = {}
+        uses = _uses(document, part)
+        results = {required(each, "name") for each in model.iter("OutputField")}
+        results |= {name for each in model.iter() if len(each) for name in targets_of(each)}
+        for name in {**usage, **uses}:
+            is_active = name in usage and usage[name].get("usageType", "active") == "active"
             declared = self.declared.get(name)
-            if declared is not None and (
-                name in casts or roles[name] == "active" or _hint(declared)
-            ):
+            if declared is None or (name in results and not is_active):
+                continue
+            if name in uses or is_active or _hint(declared):
+                if name in uses and (kind := required(declared, "dataType")) not in KINDS:
+                    raise FormatError(f"{excerpt(name)} is a {kind}, for which rulec has no type")
                 with at(f"field {excerpt(name)}"):
-                    sources[name] = self._source(declared, usage.get(name, {}), casts.get(name, []))
-        self.inputs = [each.variable for each in sources.values()]
-        self.nullable = {each.name for each in self.inputs if each.type.missing}
-        self._fields = {
-            name: replace(sources[source], rounds="float" in types, is_float=types[0] == "float")
-            for name, (source, types) in routes.items()
-        }
-        for name, (formula, types) in recodings.items():
-            with at(f"field {excerpt(name)}"):
-                self._fields[name] = recoded(name, formula, self[source_of(formula)], types)
-        for name in self._fields.keys() & self._derived.keys():
-            derived, field = self._derived[name], self._fields[name]
-            if field.variable.type.kind is not Kind.ORDERED:
-                is_ordinal = derived.get("optype") == "ordinal"
-                order = _order(_listed_values(derived, field)["valid"]) if is_ordinal else ()
-                self._fields[name] = replace(field, order=order)
+                    field = self._source(declared, usage.get(name, {}), uses.get(name, set()))
+                is_whole = declared.get("dataType") == "integer"
+                self.fields[name] = replace(field, is_whole=is_whole)
 
-    def __getitem__(self, name: str) -> Field:
-        return self._fields[name]
-
-    def _formula(self, name: str) -> Element:
-        """What a derived field is made by, which must be a cast or a recoding."""
-        parts = (each for each in self._derived[name] if each.tag not in ("Extension", "Value"))
-        formula = next(parts, Element("nothing"))
-        if formula.tag in RECODINGS or (formula.tag, *formula.attrib) == ("FieldRef", "field"):
-            return formula
-        raise FormatError(
-            f"the model tests {excerpt(name)}, which it computes by {formula.tag}; "
-            "a spec compares inputs only as they are"
-        )
-
-    def _route(self, name: str) -> tuple[str, list[str]]:
-        """The data field or recoding behind a name, and the data types on the way back to it."""
-        types: list[str] = []
-        while name in self._derived and len(types) < 100:
-            if (formula := self._formula(name)).tag in RECODINGS:
-                break
-            types.append(required(self._derived[name], "dataType"))
-            name = formula.attrib["field"]
-        source = self._derived.get(name, self.declared.get(name))
-        if source is None or len(types) == 100:
-            raise FormatError(f"the model tests {excerpt(name)}, which is not a DataField")
-        types.append(required(source, "dataType"))
-        if types[-1] not in KINDS:
-            raise FormatError(f"{excerpt(name)} is a {types[-1]}, for which rulec has no type")
-        if any(each not in (types[-1], *_WIDER.get(types[-1], ())) for each in types):
-            raise FormatError(f"the model casts {excerpt(name)} from {types[-1]} to {types[0]}")
-        return name, types
-
-    def _source(self, declared: Element, usage: Mapping[str, str], casts: list[list[str]]) -> Field:
+    def _source(self, declared: Element, usage: Mapping[str, str], casts: set[bool]) -> Field:
         name = required(declared, "name")
         base = Type(KINDS.get(declared.get("dataType", ""), Kind.CATEGORY))
         is_float = base.kind is Kind.FLOAT32
-        if base.kind is Kind.REAL and casts and all("float" in types for types in casts):
+        if base.kind is Kind.REAL and casts == {True}:
             base = Type(Kind.FLOAT32)
         if (hint := _hint(declared)) and hint.is_number and base.is_number:
             base = hint
@@ -201,6 +134,69 @@ class Fields:
         return replace(plain, swaps=swaps, order=order)
 
 
+def _uses(document: Element, part: Element) -> dict[str, set[bool]]:
+    """The fields that a model needs, and whether each use is through a cast to `float`."""
+    derived: dict[str, list[Element]] = {}
+    for each in document.iter("DerivedField"):
+        derived.setdefault(each.get("name", ""), []).append(each)
+    uses: dict[str, set[bool]] = {}
+    pending = [(name, False) for name in _named_in(part)][::-1]
+    while pending:
+        name, is_cast = pending.pop()
+        if is_cast not in uses.setdefault(name, set()):
+            uses[name].add(is_cast)
+            for each in derived.get(name, ()):
+                is_single = is_cast or each.get("dataType") == "float"
+                is_single &= each.find("FieldRef") is not None
+                pending += [(source, is_single) for source in _named_in(each)]
+    return uses
+
+
+def _named_in(part: Element) -> Iterator[str]:
+    skipped = ["LocalTransformations", "Targets", "ModelVerification", "ModelStats", "Extension"]
+    skipped += ["ModelExplanation", *["Output"] * (part.tag in ("TreeModel", "RuleSetModel"))]
+    pending = [part]
+    while pending:
+        each = pending.pop()
+        if name := each.get("name" if each.tag.endswith("Predictor") else "field"):
+            yield name
+        pending += [child for child in reversed(each) if child.tag not in skipped]
+
+
+def treated(field: Field, usage: Mapping[str, str], declared: Element | None) -> Field:
+    """A field as the mining schema of an inner model takes it from the model around it."""
+    if usage.get("missingValueTreatment") == "returnInvalid" and field.blank().true != FALSE:
+        raise FormatError("only an inner model refuses its blanks; import it with --no-blanks")
+    treatment = usage.get("invalidValueTreatment")
+    if declared is not None and treatment in ("asMissing", "asValue"):
+        listed = _listed_values(declared, field)
+        outside = [
+            either(*(negation(field.compared(sign, field.value(x)).true) for sign, x in ends if x))
+            for ends in map(margins, declared.findall("Interval"))
+        ]
+        invalid = both(*outside, field.blank().false) if outside else FALSE
+        if listed["valid"]:
+            invalid = field.among(listed["valid"]).false
+        if listed["invalid"]:
+            invalid = either(invalid, field.among(listed["invalid"]).true)
+        stand_in = usage.get("invalidValueReplacement") if treatment == "asValue" else None
+        field = field.swapping([(invalid, None if stand_in is None else field.value(stand_in))])
+    if usage.get("outliers", "asIs") != "asIs":
+        clips = usage["outliers"] == "asExtremeValues"
+        ends = [(sign, field.value(usage[key])) for key, sign in _OUTLIERS if key in usage]
+        field = field.swapping([(field.compared(s, x).true, x if clips else None) for s, x in ends])
+    return field.filled(usage.get("missingValueReplacement"))
+
+
+def with_order(field: Field, derived: Element) -> Field:
+    """A derived field, ranked as it declares."""
+    if field.variable.type.kind is Kind.ORDERED:
+        return field
+    is_ordinal = derived.get("optype") == "ordinal"
+    listed = _listed_values(derived, field)["valid"] if is_ordinal else []
+    return replace(field, order=_order(listed))
+
+
 def _order(values: Sequence[Any]) -> tuple[Value, ...]:
     """The order of an ordinal's values; none if it is the one that numbers have anyway."""
     is_natural = not any(isinstance(each, str) for each in values) and sorted(values) == values
@@ -257,8 +253,7 @@ def _outliers(
     treatment = usage.get("outliers", "asIs")
     if treatment == "asIs" or not plain.variable.type.is_number:
         return []
-    sides: list[tuple[str, Operator]] = [("lowValue", "<"), ("highValue", ">")]
-    ends = [(sign, plain.value(usage[key])) for key, sign in sides if key in usage]
+    ends = [(sign, plain.value(usage[key])) for key, sign in _OUTLIERS if key in usage]
     return [
         (plain.ordering(sign, end), end if treatment == "asExtremeValues" else fill)
         for sign, end in ends

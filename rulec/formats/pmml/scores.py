@@ -9,7 +9,7 @@ from decimal import Decimal
 from xml.etree.ElementTree import Element
 
 from rulec.formats.pmml.fields import KINDS, read_value
-from rulec.formats.pmml.schema import Fields
+from rulec.formats.pmml.scopes import Scope
 from rulec.formats.read.assembling import as_real, exact_float, excerpt, read_number
 from rulec.formats.shared.xml_documents import required
 from rulec.language.resolve.literals import is_int64
@@ -25,21 +25,21 @@ _CASTS: dict[str, Callable[[float], int]] = {
 
 
 class Scores:
-    def __init__(self, model: Element, fields: Fields) -> None:
+    def __init__(self, model: Element, fields: Scope) -> None:
         if len(fields.targets) > 1:
             raise FormatError("the model has several targets, but its nodes have one score")
         self.name = fields.targets[0] if fields.targets else DEFAULT_OUTPUT
-        declared = fields.declared.get(self.name) if fields.targets else None
-        self._is_regression = model.get("functionName") == "regression"
+        declared = fields.draft.declared.get(self.name) if fields.targets else None
+        self.is_regression = model.get("functionName") == "regression"
         data_type = "string" if declared is None else declared.get("dataType", "")
         kind = KINDS.get(data_type, Kind.CATEGORY)
-        self._kind = Kind.REAL if self._is_regression or kind is Kind.FLOAT32 else kind
+        self._kind = Kind.REAL if self.is_regression or kind is Kind.FLOAT32 else kind
         listed = [] if declared is None else declared.findall("Value")
         self._labels = dict.fromkeys(
             required(each, "value") for each in listed if each.get("property", "valid") == "valid"
         )
         own = (x for x in model.iterfind("Targets/Target") if x.get("field") in (None, self.name))
-        self._target = next(own if fields.targets else model.iter("Target"), Element("Target"))
+        self.target = next(own if fields.targets else model.iter("Target"), Element("Target"))
         self._names: set[str] = set()
 
     def output(self) -> Variable:
@@ -48,6 +48,10 @@ class Scores:
             return Variable(self.name, Type(Kind.LABELS, labels=tuple(self._labels)))
         return Variable(self.name, Type(self._kind))
 
+    def classes(self) -> list[Value]:
+        """Those that the target declares, and any labels that were met since."""
+        return [read_value(each, self._kind) for each in self._labels]
+
     def value(self, text: str) -> Value:
         value = read_value(text, self._kind)
         if isinstance(value, str):
@@ -55,11 +59,11 @@ class Scores:
         elif isinstance(value, Decimal):
             if self._kind is Kind.INTEGER and not is_int64(value):
                 raise FormatError(f"the class {excerpt(text)} is not an integer")
-            return self._rescaled(value) if self._is_regression else as_real(value)
+            return self._rescaled(value) if self.is_regression else as_real(value)
         return value
 
     def _rescaled(self, score: Decimal) -> Decimal:
-        target = self._target
+        target = self.target
         keys = ("min", "max", "rescaleFactor", "rescaleConstant")
         given = {
             key: float(read_number(target.attrib[key])) for key in keys if key in target.attrib
@@ -71,11 +75,11 @@ class Scores:
 
     def null(self) -> Leaf:
         """What stands in for no prediction: the target's default, if it has one."""
-        key = "defaultValue" if self._is_regression else "priorProbability"
-        given = [each for each in self._target.findall("TargetValue") if key in each.attrib]
+        key = "defaultValue" if self.is_regression else "priorProbability"
+        given = [each for each in self.target.findall("TargetValue") if key in each.attrib]
         if not given:
             return Leaf((None,))
-        if self._is_regression:
+        if self.is_regression:
             return Leaf((as_real(read_number(given[0].attrib[key])),))
         counts = self._counts(given, key)
         return Leaf((max(counts, key=lambda pair: pair[1])[0],), stats=Stats(counts=counts))
@@ -85,7 +89,7 @@ class Scores:
         rows = node.get("recordCount")
         stats = None if rows is None else Stats(n=_amount(rows))
         counts: tuple[tuple[Value, Decimal], ...] = ()
-        if (shares := node.findall("ScoreDistribution")) and not self._is_regression:
+        if (shares := node.findall("ScoreDistribution")) and not self.is_regression:
             if all("probability" in each.attrib for each in shares):
                 total = (stats and stats.n) or 1
                 counts = self._counts(shares, "probability", total)

@@ -144,7 +144,7 @@ ENTITY = '<!DOCTYPE PMML [<!ENTITY x "xx">]>'
     [
         (rule_set("weightedSum"), "vote by weight"),
         (document(SPLIT, 'missingValueStrategy="weightedConfidence"'), "--no-blanks"),
-        (document("", model="RegressionModel"), "holds RegressionModel"),
+        (document("", model="NeuralNetwork"), "holds NeuralNetwork"),
         (document(SCALED + SPLIT.replace('"a"', '"z"')), "computes by Apply"),
         (document(SPLIT.replace('"5"', '"1e999999999"')), "node '1'.*digits"),
         (ENTITY + document(SPLIT), "entities"),

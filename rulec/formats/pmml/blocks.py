@@ -1,0 +1,106 @@
+"""Small changes to blocks, and short ways to write formulas."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from decimal import Decimal
+
+from rulec.formats.read.conforming import FALSE, TRUE
+from rulec.spec.computed import Computed, Difference
+from rulec.spec.conditions import Compare, Condition, Operator
+from rulec.spec.formulas import Chain, Formula, Number, Operation
+from rulec.spec.model import ROOT, Keyword, Leaf, Node
+from rulec.spec.printer import computed
+from rulec.spec.types import Value
+
+Block = Sequence[Node]
+ZERO, ONE = Decimal(0), Decimal(1)
+_SUMS = (Operation.ADD, Operation.SUBTRACT)
+
+
+def outcome(value: Formula | Value | None) -> Value | None:
+    """As it stands after an arrow."""
+    if isinstance(value, Number):
+        return value.value
+    return computed(value) if isinstance(value, Formula) else value
+
+
+def formula_in(value: Value | None) -> Formula:
+    """The number or formula that stands after an arrow."""
+    found = value.computation if isinstance(value, Computed) else value
+    if isinstance(found, Decimal):
+        return Number(found)
+    assert isinstance(found, Formula)
+    return found
+
+
+def always(value: Formula | Value | None, comment: str = "") -> Block:
+    return (Node(ROOT, Keyword.ALWAYS, None, Leaf((outcome(value),)), comment=comment),)
+
+
+def first_of(cases: Iterable[tuple[Condition, Block]]) -> Block:
+    """An `if` chain with a block beneath each branch. It ends at a condition that is `true`."""
+    nodes: list[Node] = []
+    for condition, block in cases:
+        if condition == FALSE:
+            continue
+        if condition == TRUE and not nodes:
+            return block
+        keyword = Keyword.ELSE if condition == TRUE else Keyword.ELIF if nodes else Keyword.IF
+        head = Node(ROOT, keyword, None if condition == TRUE else condition, None)
+        if block[0].keyword is Keyword.ALWAYS:
+            nodes.append(replace(head, leaf=block[0].leaf, comment=block[0].comment))
+        else:
+            start = len(nodes) + 1
+            nodes += [head, *(replace(each, parent=each.parent + start) for each in block)]
+        if condition == TRUE:
+            break
+    return tuple(nodes)
+
+
+def with_leaves(block: Block, change: Callable[[Leaf], Formula | Value | None]) -> Block:
+    """The same branches with other outcomes, and without names or counts."""
+    return tuple(replace(x, leaf=Leaf((outcome(change(x.leaf)),))) if x.leaf else x for x in block)
+
+
+def outcomes_of(block: Block) -> list[Value | None]:
+    return [node.leaf.values[0] for node in block if node.leaf]
+
+
+def as_term(block: Block) -> Block:
+    """A term of a sum starts with `if`."""
+    if block[0].keyword is not Keyword.WHEN:
+        return block
+    return tuple(
+        replace(node, keyword=Keyword.ELIF if place else Keyword.IF)
+        if node.parent == ROOT and node.keyword is Keyword.WHEN
+        else node
+        for place, node in enumerate(block)
+    )
+
+
+def chain(left: Formula | Decimal, sign: Operation, right: Formula | Decimal) -> Formula:
+    """`left + right` and the like, without `+ 0` or `* 1`."""
+    left, right = (Number(x) if isinstance(x, Decimal) else x for x in (left, right))
+    neutral = Number(ZERO if sign in _SUMS else ONE)
+    if right == neutral:
+        return left
+    if left == neutral and sign in (Operation.ADD, Operation.MULTIPLY):
+        return right
+    if sign in _SUMS and isinstance(right, Number) and right.value < 0:
+        sign, right = _SUMS[sign is Operation.ADD], Number(right.value.copy_negate())
+    if isinstance(left, Chain) and (left.rest[0][0] in _SUMS) == (sign in _SUMS):
+        return Chain(left.first, (*left.rest, (sign, right)))
+    return Chain(left, ((sign, right),))
+
+
+def added(parts: Iterable[Formula]) -> Formula:
+    total: Formula = Number(ZERO)
+    for part in parts:
+        total = chain(total, Operation.ADD, part)
+    return total
+
+
+def versus(left: Formula, sign: Operator, right: Formula) -> Compare:
+    return Compare(computed(Difference(left, right)), sign, ZERO)

@@ -1,0 +1,162 @@
+"""PMML's Scorecard: a block for each characteristic, their sum, and the ranked reasons."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from decimal import Decimal
+from functools import cached_property, partial
+from typing import NamedTuple
+from xml.etree.ElementTree import Element
+
+from rulec.formats.pmml.blocks import (
+    ONE,
+    ZERO,
+    Block,
+    always,
+    chain,
+    first_of,
+    versus,
+    with_leaves,
+)
+from rulec.formats.pmml.expressions import expression_in
+from rulec.formats.pmml.predicates import predicate_of
+from rulec.formats.pmml.scopes import Prediction, Quantity, Scope
+from rulec.formats.read.assembling import at, excerpt, read_unpadded, rule_block
+from rulec.formats.read.conforming import FALSE, TRUE, both, either, negation
+from rulec.formats.shared.xml_documents import required
+from rulec.spec.conditions import Compare, Condition
+from rulec.spec.formulas import Formula, Name, Number, Operation
+from rulec.spec.model import Leaf
+from rulec.spec.steps import Combine, Terms, Tree
+from rulec.support.errors import FormatError
+
+_NO_ATTRIBUTE = Leaf((None,))
+
+
+class _Characteristic(NamedTuple):
+    element: Element
+    points: Name
+    bands: Block  # each leaf holds the place of its attribute, or nothing in another segment
+
+
+class _Reason(NamedTuple):
+    code: str
+    applies: Condition
+    distance: Name  # from the baseline
+
+
+def read_scorecard(model: Element, scope: Scope) -> Prediction:
+    parts = []
+    for number, each in enumerate(model.iterfind("Characteristics/Characteristic"), 1):
+        name = each.get("name") or f"points{number}"
+        with at(f"characteristic {excerpt(name)}"):
+            parts.append(_characteristic(each, name, scope))
+    if not parts:
+        raise FormatError("the Scorecard has no characteristics")
+    base = read_unpadded(model.get("initialScore", "0"))
+    terms = [*[always(base, "base points")] * bool(base), *(always(x.points) for x in parts)]
+    reasons = _Reasons(model, parts, scope).ranked
+    has_reasons = model.get("useReasonCodes", "true") in ("true", "1")
+    return Prediction(Terms(Combine.SUM, tuple(terms)), reason=reasons if has_reasons else None)
+
+
+def _characteristic(element: Element, name: str, scope: Scope) -> _Characteristic:
+    """The first true attribute counts. With none the model fails, and so the block has a gap."""
+    draft, attributes = scope.draft, element.findall("Attribute")
+    rules = [
+        (predicate_of(each, scope).true, Leaf((Decimal(place),)), "")
+        for place, each in enumerate(attributes)
+    ]
+    rules = [each for each in rules if each[0] != FALSE]
+    if not rules:
+        raise FormatError("none of its attributes is ever true")
+    *nodes, last = rule_block(rules, True, _NO_ATTRIBUTE)
+    tidied = draft.tidied((*nodes, replace(last, comment="no attribute is true")))
+    bands: Block = tuple(node for node in tidied if node.leaf != _NO_ATTRIBUTE)
+    if not bands:
+        raise FormatError("none of its attributes is ever true")
+    if len(bands) < len(tidied):
+        bands = first_of([(negation(scope.applies), always(None)), (TRUE, bands)])
+    points = [_points(each, name, scope) for each in attributes]
+    block = with_leaves(bands, lambda leaf: _pick(points, leaf))
+    wanted = f"{name}_points" if name in draft.types else name
+    return _Characteristic(element, draft.let(wanted, Tree(block)), bands)
+
+
+def _pick(values: Sequence[Formula | str], leaf: Leaf) -> Formula | str | None:
+    place = leaf.values[0]
+    return values[int(place)] if isinstance(place, Decimal) else None
+
+
+def _points(attribute: Element, name: str, scope: Scope) -> Formula:
+    if (formula := attribute.find("ComplexPartialScore")) is not None:
+        return scope.draft.number(expression_in(formula, scope), f"{name}_formula")
+    return Number(read_unpadded(required(attribute, "partialScore")))
+
+
+class _Reasons:
+    """Each code's distances from their baselines are added, and the codes ranked by that.
+
+    A code on the wrong side of its baseline is no reason. Of equals, the first in the file wins.
+    """
+
+    def __init__(self, model: Element, parts: Sequence[_Characteristic], scope: Scope) -> None:
+        self.model, self.parts, self.draft = model, parts, scope.draft
+        algorithm = model.get("reasonCodeAlgorithm", "pointsBelow")
+        if algorithm not in ("pointsBelow", "pointsAbove"):
+            raise FormatError(f"PMML has no reasonCodeAlgorithm {excerpt(algorithm)}")
+        self.side = algorithm.removeprefix("points").lower()
+        self._ranks: list[Quantity] = []
+
+    @cached_property
+    def _candidates(self) -> list[_Reason]:
+        draft = self.draft
+        sources: dict[str, list[tuple[Condition, Name]]] = {}
+        for element, points, bands in self.parts:
+            text = element.get("baselineScore", self.model.get("baselineScore"))
+            usual = element.get("reasonCode", "")
+            codes = [each.get("reasonCode", usual) for each in element.findall("Attribute")]
+            if text is None or not all(codes):
+                raise FormatError(f"{excerpt(points.name)} lacks a baselineScore or a reasonCode")
+            baseline = Number(read_unpadded(text))
+            high, low = (baseline, points) if self.side == "below" else (points, baseline)
+            gap = draft.let(f"{points.name}_{self.side}", chain(high, Operation.SUBTRACT, low))
+            block = with_leaves(bands, partial(_pick, codes))
+            step = draft.let(f"{points.name}_reason", Tree(block)).name
+            for code in draft.types[step].labels:
+                applies = Compare(step, "=", code) if draft.types[step].labels[1:] else TRUE
+                sources.setdefault(code, []).append((applies, gap))
+        found = []
+        for code, parts in sources.items():
+            distance = parts[0][1]
+            if parts[1:]:
+                terms = tuple(first_of([(where, always(gap))]) for where, gap in parts)
+                distance = draft.let(f"{code}_{self.side}", Terms(Combine.SUM, terms))
+            found.append(_Reason(code, either(*(where for where, _ in parts)), distance))
+        return found
+
+    def ranked(self, rank: int) -> Quantity:
+        if rank > min(len(self._candidates), len(self.parts)):
+            return Tree(always(None))
+        while len(self._ranks) < rank:
+            self._ranks.append(self._next())
+        return self._ranks[rank - 1]
+
+    def _next(self) -> Quantity:
+        draft, rank = self.draft, len(self._ranks) + 1
+        earlier = [draft.let(f"reason{n}", each).name for n, each in enumerate(self._ranks, 1)]
+        left = [
+            (both(applies, *(Compare(name, "!=", code) for name in earlier)), code, distance)
+            for code, applies, distance in self._candidates
+        ]
+        terms = [first_of([(where, always(distance))]) for where, _, distance in left]
+        if all(where != TRUE for where, _, _ in left):
+            terms.append(always(-ONE, "no reason is left"))
+        most = draft.let(f"most_{self.side}{rank}", Terms(Combine.HIGHEST, tuple(terms)))
+        cases = [(either(Compare(most.name, "<", ZERO), draft.blank(most)), always(None))]
+        cases += [
+            (both(x, versus(distance, "=", most)), always(code)) for x, code, distance in left
+        ]
+        cases[-1] = TRUE, cases[-1][1]
+        return Tree(first_of(cases))
