@@ -11,11 +11,12 @@ from contextlib import AbstractContextManager
 from rulec.geometry.search import Search
 from rulec.verifier.steps.comparing import falls
 from rulec.verifier.steps.methods.branches import Branches
+from rulec.verifier.steps.methods.climbing import Climbing
 from rulec.verifier.steps.methods.method import NEVER, Answer, Method, allowance
 from rulec.verifier.steps.methods.narrowing import Narrowing
 from rulec.verifier.steps.methods.signs import Signs
 from rulec.verifier.steps.methods.solver import Solver
-from rulec.verifier.steps.methods.trials import Climbing, Trials
+from rulec.verifier.steps.methods.trials import Trials
 from rulec.verifier.steps.methods.value_sets import ValueSets
 from rulec.verifier.steps.terms.circuit import Circuit, conjuncts
 from rulec.verifier.steps.terms.terms import Number, Row, Term, independent_groups

@@ -117,3 +117,12 @@ def test_obligations_hold_a_curve_only_where_it_is_compared_with_constants():
     assert surprises(rulec.parse(text.format("p > 0.7 and x < 0.9"))) == set()
     with pytest.raises(rulec.FormatError, match="no exact `exp`"):
         surprises(rulec.parse(text.format("p > x")))
+
+
+def test_what_is_learnt_of_one_input_is_not_taken_for_another():
+    spec = rulec.parse(
+        "input a: integer in [0, 9]\ninput b: integer in [0, 9]\n"
+        "output y = 2 * max(3 * a - min(a, 5) + min(b, 5) - 2 * b, 0)\n"
+        "monotone y increasing in a\nmonotone y increasing in b\n"
+    )
+    assert found(rulec.check(spec)) == [("monotone", 5)]

@@ -24,7 +24,7 @@ from rulec.verifier.check.policy.limits import limit_of
 from rulec.verifier.steps.methods.method import allowance
 from rulec.verifier.steps.terms.terms import Term
 
-_MOST_TRIED = 8
+_MOST_TRIED, _MOST_EXPLAINED = 8, 50
 _STEPS = 3_000_000  # for the wording of what is already proved
 
 
@@ -54,7 +54,7 @@ def report_unattained(inquiry: PolicyInquiry, block: Block, position: int) -> bo
     fixes, delete = deletion(inquiry, block, position), f"delete {lines_of(inquiry, node)}"
     if not inquiry.is_live(region):
         reasons = _reasons(inquiry, region, own)
-        cause = " and ".join(each.words for each in reasons) or "no input meets all of its tests"
+        cause = " and ".join(each.words for each in reasons) or "no input meets its condition here"
         if len(reasons) == 1 and _is_written(inquiry, node, reasons[0].short_of):
             cause += f", and never reaches {show_value(reasons[0].short_of)}"
         message = brief(f"this branch never applies: {cause}", "this branch never applies")
@@ -100,6 +100,8 @@ def _is_written(inquiry: PolicyInquiry, node: int, value: Value | None) -> bool:
 
 def _reasons(inquiry: PolicyInquiry, region: Region, own: Region) -> list[_Reason]:
     """One for each side of an `or`; none if some side has no simple reason."""
+    if len(inquiry.findings) > _MOST_EXPLAINED:
+        return []
     with allowance(inquiry.search, _STEPS):
         boxes = covering_boxes(region)
         if len(boxes) <= MARKS_SHOWN:

@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from heapq import heappop, heappush
 from itertools import pairwise, product
 from typing import NamedTuple
 
@@ -38,23 +39,47 @@ class Signs(Method):
         self.circuit, self.search, self._is_never = circuit, search, is_never
         self._blocks: dict[Term, _Block] = {}
         self._slopes: dict[Term, dict[Term, int]] = {}
+        self._cones: dict[Term, dict[Term, list[Term]]] = {}
+        self._outcomes: dict[object, int] = {}
         self._lemmas: dict[object, int] = {}
 
     def fall(self, value: Term, variable: Term, where: Term) -> Answer | None:
-        bit = variable.support
-        moving, pending = {value} if value.support & bit else set(), [value]
-        inner: dict[Term, list[Term]] = {}
-        for term in pending:
-            inner[term] = [each for each in term.arguments if each.support & bit]
-            pending += (each for each in dict.fromkeys(inner[term]) if each not in moving)
-            moving.update(inner[term])
-        self.search.spend(10 * len(moving))
-        ways = {variable: RISES}
-        for term in sorted(moving - {variable}, key=lambda each: each.number):
-            ways[term] = self._by_signs(term, inner[term], ways)
+        users, ways = self._users(value), {variable: RISES}
+        moving: dict[Term, list[Term]] = {}  # the terms that are yet to be marked, and why
+        pending: list[tuple[int, Term]] = []
+        passed, term = [], variable
+        while True:
+            # If all that moves goes through one step, the rest may be known from another claim.
+            if not pending and term in self.circuit.named:
+                passed.append(key := (term, ways[term], value, where))
+                if key in self._outcomes:
+                    ways[value] = self._outcomes[key]
+                    break
+            for user in users.get(term, ()):
+                if user not in moving:
+                    heappush(pending, (user.number, user))
+                moving.setdefault(user, []).append(term)
+            if not pending:
+                break
+            _, term = heappop(pending)
+            self.search.spend(10)
+            ways[term] = self._by_signs(term, moving[term], ways)
             if ways[term] == EITHER and (term in self.circuit.named or term is value):
                 ways[term] = self._by_lemma(term, ways, where)
-        return None if ways.get(value, STAYS) & FALLS else NEVER
+        way = ways.get(value, STAYS)
+        self._outcomes |= dict.fromkeys(passed, way)
+        return None if way & FALLS else NEVER
+
+    def _users(self, value: Term) -> dict[Term, list[Term]]:
+        """For each term beneath a value, those that it is an argument of."""
+        if value not in self._cones:
+            users: dict[Term, list[Term]] = {}
+            for term in beneath([value]):
+                for each in dict.fromkeys(term.arguments):
+                    users.setdefault(each, []).append(term)
+            self._cones[value] = users
+            self.search.spend(4 * len(users))
+        return self._cones[value]
 
     def _by_signs(self, term: Term, moving: list[Term], ways: dict[Term, int]) -> int:
         if term not in self._slopes:

@@ -1,12 +1,11 @@
-"""Most things that can happen are easy to make happen: try some rows, then improve the nearest.
+"""Most things that can happen are easy to make happen: just try some rows.
 
-A row that meets a condition is its own proof. These methods can never show that there is none.
+A row that meets a condition is its own proof. Trying can never show that there is none.
 """
 
 from __future__ import annotations
 
 import math
-from bisect import bisect
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
@@ -14,19 +13,17 @@ from functools import partial
 from random import Random
 
 from rulec.geometry.search import Search
-from rulec.verifier.steps.methods.method import Answer, Method, allowance
-from rulec.verifier.steps.terms.circuit import Circuit, branches_of, has_fixed_values
+from rulec.verifier.steps.methods.method import Answer, Method
+from rulec.verifier.steps.terms.circuit import Circuit
 from rulec.verifier.steps.terms.points import Point, representatives, usual
 from rulec.verifier.steps.terms.terms import (
     ABOVE,
-    AT,
     BELOW,
     Number,
     Op,
     Row,
     Term,
     admits,
-    is_inside,
     plain,
     round_to,
 )
@@ -34,9 +31,7 @@ from rulec.verifier.steps.terms.terms import (
 _RANDOM_ROWS, _FOUND_ROWS = 8, 8  # so that a question costs the same however many came before
 _MOVES = 12  # the values that a variable is given in one round of a climb
 _ROUNDS = 3
-_DEEPEST = 12  # how far into a condition its distance is measured
 _STEPS_A_TERM, _STEPS_A_SWEEP = 6, 30_000
-_SHORT_CLIMBS, _LONG_CLIMB = (5, 1_500), (1, 20_000_000)  # how many, and the steps for each
 
 
 class Trials(Method):
@@ -159,54 +154,3 @@ def _nearest_first(terms: list[Term]) -> Iterator[Term]:
         fresh = [each for each in dict.fromkeys(term.arguments) if each not in seen]
         seen.update(fresh)
         pending += fresh
-
-
-class Climbing(Method):
-    """A few short climbs are cheaper than any other way. What a long one finds is worth keeping."""
-
-    def __init__(self, trials: Trials, is_short: bool) -> None:
-        self.trials, self.is_short = trials, is_short
-
-    def find(self, condition: Term) -> Answer | None:
-        trials, cost = self.trials, partial(distance, condition)
-        starts, steps = _SHORT_CLIMBS if self.is_short else _LONG_CLIMB
-        for start in sorted(trials.points, key=lambda point: trials.paid(point, cost))[:starts]:
-            with allowance(trials.search, steps):
-                for point, left in trials.climb(start, [condition], cost):
-                    if not left:
-                        if not self.is_short:
-                            trials.remember(trials.row(point, condition))
-                        return Answer(partial(trials.row, point, condition))
-        return None
-
-
-def distance(condition: Term, point: Point, wanted: bool = True, depth: int = 0) -> float:
-    """Roughly how far a point is from making a condition as wanted; 0 only if it does."""
-    if point[condition] == wanted:
-        return 0
-    op, arguments, depth = condition.op, condition.arguments, depth + 1
-    if depth > _DEEPEST or op is Op.CONSTANT:
-        return 1
-    if op is Op.NOT:
-        return distance(arguments[0], point, not wanted, depth)
-    if op is not Op.TEST:
-        parts = [distance(each, point, wanted, depth) for each in arguments]
-        return sum(parts) if (op is Op.ALL) == wanted else min(parts)
-    (term,), edges = arguments, condition.data
-    if term.op is Op.CHOICE and has_fixed_values(term):  # a grade is as far off as its band is
-        ways, in_the_way = [], 0.0
-        for test, value in branches_of(term.arguments):
-            if is_inside(edges, value.data) == wanted:
-                ways.append(in_the_way + distance(test, point, True, depth))
-            else:
-                in_the_way += distance(test, point, False, depth)
-        return min(
-            [*ways, *[in_the_way] * (is_inside(edges, term.arguments[-1].data) == wanted)],
-            default=1,
-        )
-    at = bisect(edges, (point[term], AT))
-    nearest = min(
-        (cut for cut, _ in edges[max(at - 1, 0) : at + 1]), key=lambda cut: abs(cut - point[term])
-    )
-    gap, scale = abs(nearest - point[term]), abs(nearest) + 1
-    return 1e-6 + float(gap / (gap + scale))
