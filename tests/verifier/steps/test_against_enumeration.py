@@ -239,3 +239,27 @@ independent s1 of {rng.choice("abp")} within {rng.choice(["0", "0.1", "0.3", "2"
 def test_exp_logistic_and_powers(shortcuts):
     for seed in range(SEEDS - 2):
         compare_findings(curved_policy(f"{shortcuts} {seed}"))
+
+
+def compare_on_samples(seed):
+    """Endless types cannot be enumerated, but what is proved must hold on a sample."""
+    text, rng = random_policy(seed, claims=3), random.Random(seed)
+    endless = text.replace("{red, green, blue}", "category")
+    endless = endless.replace("decimal(1) in [0,", f"{rng.choice(['real', 'float32'])} in [0,")
+    endless = endless.replace("integer in [-2, 3]", rng.choice(["real", "integer"]))
+    spec, report = rulec.parse(text), rulec.check(rulec.parse(endless), max_steps=3_000_000)
+    answered, faults, reached = enumerate_rows(spec)
+    dead = {it.line for it in report.findings if it.kind in ("empty", "unreachable")}
+    assert dead.isdisjoint(
+        spec.step_of[name].trees[at][node].span.line for name, at, node in reached
+    )
+    if not report.undecided:
+        assert {name for _, name in faults} <= {
+            step_at(spec, it.line).name for it in report.findings if it.kind in FAULTS
+        }, endless
+    assert all(verdict(spec, it, answered) in (None, "vacuous") for it in report.proved), endless
+
+
+def test_reals_and_open_categories(shortcuts):
+    for seed in range(SEEDS - 2):
+        compare_on_samples(f"{shortcuts} {seed}")

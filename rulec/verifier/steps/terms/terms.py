@@ -163,7 +163,7 @@ def logistic(value: Number) -> Number:
 
 def single(value: Number) -> Number:
     """The nearest float32."""
-    if size(value) >= 2**128 - 2**103:
+    if size(value) >= 2**128 or float(size(value)) >= 2**128 - 2**103:
         return TOO_LARGE if value > 0 else -TOO_LARGE
     return plain(Fraction(Singles().snap(value)))  # type: ignore[arg-type]
 
