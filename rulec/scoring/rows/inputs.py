@@ -8,6 +8,7 @@ from copy import copy
 from datetime import timedelta
 from decimal import Decimal
 from typing import Any, cast
+from unicodedata import normalize
 
 import numpy as np
 
@@ -160,6 +161,8 @@ class Inputs:
             options = options if text.strip() else "--labels exact or --labels loose"
             return f"{shown} could be {own} or a blank; say which with {options}"
         label = quoted(column.labels[other])
+        if normalize("NFC", text) == normalize("NFC", column.labels[other]):
+            label += " in another Unicode form"
         if likeness(text) != likeness(column.labels[other]):
             return (
                 f"{shown} could be {own} or, if the file is not {self.table.guessed_encoding}, "

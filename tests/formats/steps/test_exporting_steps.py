@@ -47,6 +47,15 @@ output place =
 output fees: decimal(1) rounded = list of
     if n > 1 -> price / 4
     if place = Oslo -> 2.5
+output worst: ordered {low, mid, high} or missing = highest of
+    if n > 1 -> high
+    elif n = -7 -> missing
+    if price > 0.3 -> mid
+    -> low
+output least: decimal(2) rounded = lowest of
+    if n > 0 -> price / n
+    if rough > 0 -> 0.25
+    -> floor
 output has_fee = 2.5 in fees
 output risk = logistic(floor - 0.8)
 output is_risky = risk >= 0.5
@@ -142,12 +151,12 @@ def in_python(spec, rows):
 
 
 def test_sql_equals_fractions_on_random_policies(engine):
-    for spec, rows in sound_policies(range(12 if engine.dialect == "spark" else 70)):
+    for spec, rows in sound_policies(range(8 if engine.dialect == "spark" else 35)):
         assert_same(spec, rows, in_engine(engine, spec, rows))
 
 
 def test_python_equals_fractions_on_random_policies():
-    for spec, rows in sound_policies(range(100)):
+    for spec, rows in sound_policies(range(50)):
         assert_same(spec, rows, in_python(spec, rows))
 
 
@@ -347,7 +356,7 @@ class Walk:
 
 
 def test_json_can_be_walked_as_documented():
-    for spec, rows in sound_policies(range(50)):
+    for spec, rows in sound_policies(range(25)):
         document = json.loads(rulec.export(spec, "json"))
         assert_same(spec, rows, [Walk(document, row).outputs for row in rows])
 

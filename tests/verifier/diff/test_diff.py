@@ -54,7 +54,7 @@ def test_pieces_with_one_pair_of_outcomes_are_merged():
         ("integer in [0, 9]", "integer in [0, 7]", ("x >= 8", 2, NoAnswer.TYPE)),
         ("real", "integer rounded", ("4 < x < 4.5", 2, 1)),
         # Float noise beside a whole number is not rounded away from it.
-        ("integer rounded down", "integer rounded up", ("4.0000000005 < x < 4.9999999995", 1, 2)),
+        ("integer rounded down", "integer rounded up", ("4.000000001 < x < 4.999999999", 1, 2)),
         ("real\nassume x >= 0", "real", ("x < 0", NoAnswer.ASSUME, 1)),
     ],
 )
