@@ -217,6 +217,14 @@ class Decision(Spec):
             for position, (index, leaf) in enumerate(self.leaves.items(), 1)
         }
 
+    @property
+    def ends_in_else(self) -> bool:
+        """Whether every block is `if ... else`, so that its shape leaves no gap or overlap."""
+        nodes, shape = self.nodes, (Keyword.IF, Keyword.ELSE)
+        return all(
+            (nodes[it[0]].keyword, nodes[it[-1]].keyword) == shape for it in self.blocks.values()
+        )
+
     def path(self, index: int) -> list[int]:
         """The branches from the top down to this one."""
         path = []

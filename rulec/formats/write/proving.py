@@ -7,7 +7,7 @@ import logging
 from rulec.geometry.lowering import lower
 from rulec.geometry.steps.plan import plan_of
 from rulec.spec.findings import Finding
-from rulec.spec.model import Decision, Keyword, Spec
+from rulec.spec.model import Decision, Spec
 from rulec.support.errors import NoAnswerError, UndecidedError
 from rulec.support.prose import counted
 
@@ -26,7 +26,7 @@ def require_answers(spec: Spec, max_steps: int | None = None) -> None:
     if require_answers in spec.derived:
         return
     if isinstance(spec, Decision):
-        is_sound, is_enough = _ends_in_else(spec), not spec.source  # learned, or imported
+        is_sound, is_enough = spec.ends_in_else, not spec.source  # learned, or imported
     else:
         is_sound, is_enough = _is_sound(spec, max_steps), True
     if not (is_sound and is_enough) or spec.assumptions or spec.claims:
@@ -63,15 +63,6 @@ def _judge(spec: Spec, errors: list[Finding], is_sound: bool) -> None:
         logging.getLogger("rulec").warning(
             f"warning: `rulec check` finds {counted(len(errors), 'error')}; {_placed(errors[0])}"
         )
-
-
-def _ends_in_else(spec: Decision) -> bool:
-    """Whether every block is `if ... else`, so that its shape alone leaves no gap or overlap."""
-    ends = ((block[0], block[-1]) for block in spec.blocks.values())
-    return all(
-        (spec.nodes[first].keyword, spec.nodes[last].keyword) == (Keyword.IF, Keyword.ELSE)
-        for first, last in ends
-    )
 
 
 def _placed(finding: Finding) -> str:

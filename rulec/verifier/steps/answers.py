@@ -59,7 +59,7 @@ def possible_faults(wiring: Wiring, search: Search) -> Iterator[Term]:
 
 
 def _gaps_and_overlaps(stage: Stage, search: Search) -> Iterator[Region | None]:
-    for tree in stage.trees:
+    for tree in (each for each in stage.trees if not each.spec.ends_in_else):
         pending = [(ROOT, EVERYWHERE)]
         for parent, entering in pending:
             block = Block(tree, search, parent, entering)

@@ -55,7 +55,9 @@ class Inputs:
         for each in inputs:
             own = self.variables[each.name] = [self._variable(each)]
             if each.type.missing:
-                own.append(circuit.variable(Domain(f"{each.name} is missing"), 0, 1, 1))
+                own.append(
+                    circuit.variable(Domain(f"{each.name} is missing", flag_of=own[0]), 0, 1, 1)
+                )
             missing = circuit.compare(own[1], ">") if each.type.missing else circuit.false
             self.wires[each.name] = Wire(own[0], missing)
 

@@ -9,6 +9,7 @@ from itertools import count
 from math import inf
 
 from rulec.spec.conditions import Operator
+from rulec.verifier.steps.methods.method import Unfinished
 from rulec.verifier.steps.prover import Prover
 from rulec.verifier.steps.terms.circuit import conjuncts
 from rulec.verifier.steps.terms.points import Point
@@ -64,7 +65,12 @@ class _Search:
         self.rest = start
         self._take(start)
         for method in prover.methods:
-            if (row := method.highest(value, where)) is not None:
+            try:
+                row = method.highest(value, where)
+            except Unfinished as so_far:
+                self._take(so_far.row)
+                raise
+            if row is not None:
                 peak.bound = self._take(row)
                 return
         for point in prover.trials.points:

@@ -12,6 +12,7 @@ from rulec.geometry.search import Search
 from rulec.verifier.steps.comparing import falls
 from rulec.verifier.steps.methods.branches import Branches
 from rulec.verifier.steps.methods.climbing import Climbing
+from rulec.verifier.steps.methods.forests.method import Forests
 from rulec.verifier.steps.methods.method import NEVER, Answer, Method, allowance
 from rulec.verifier.steps.methods.narrowing import Narrowing
 from rulec.verifier.steps.methods.signs import Signs
@@ -22,7 +23,15 @@ from rulec.verifier.steps.terms.circuit import Circuit, conjuncts
 from rulec.verifier.steps.terms.terms import Number, Row, Term, independent_groups
 
 # Any of these can be left out, and every answer stays the same.
-SHORTCUTS: Collection[type[Method]] = (Signs, Trials, ValueSets, Branches, Narrowing, Climbing)
+SHORTCUTS: Collection[type[Method]] = (
+    Forests,
+    Signs,
+    Trials,
+    ValueSets,
+    Branches,
+    Narrowing,
+    Climbing,
+)
 _STEPS_A_LEMMA = 600_000
 
 
@@ -32,6 +41,7 @@ class Prover:
         self.trials = Trials(circuit, search)
         value_sets = ValueSets(circuit, search)
         shortcuts = [
+            Forests(circuit, search, self.trials),
             Signs(circuit, search, self._is_plainly_never),
             self.trials,
             Climbing(self.trials, is_short=True),

@@ -19,6 +19,13 @@ class Answer(NamedTuple):
 NEVER = Answer(None)
 
 
+class Unfinished(UndecidedError):
+    """From `Method.highest`: the work ran out, and this is the best row so far."""
+
+    def __init__(self, row: Row) -> None:
+        self.row = row
+
+
 class Method:
     """Each answer is certain. None means "I cannot tell", and the next method is asked."""
 

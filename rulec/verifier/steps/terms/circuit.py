@@ -67,6 +67,8 @@ class Circuit:
         """A variable of its own that can be whatever the term can: the term on another row."""
         if (term, which) not in self._twins:
             domain = replace(term.data) if term.op is Op.VARIABLE else Domain("step")
+            if domain.flag_of:
+                domain = replace(domain, flag_of=self.twin(domain.flag_of, which))
             self._twins[term, which] = self.variable(domain, term.low, term.high, term.grid)
         return self._twins[term, which]
 

@@ -63,6 +63,7 @@ class Domain:
     held: Callable[[Number], Number] | None = None
     cuts: Sequence[Number] = ()  # where the spec tests it, in order
     usual: Number = 0
+    flag_of: Term | None = None  # the variable that this one says is missing
 
 
 @dataclass(slots=True, eq=False, repr=False)

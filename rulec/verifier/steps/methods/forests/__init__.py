@@ -1,0 +1,1 @@
+"""Questions about sums of trees that share inputs, such as a boosted model."""
