@@ -50,7 +50,7 @@ def command(
     ] = None,
     floats: Annotated[
         bool,
-        typer.Option("--floats", help="For sql with steps: use floats where nothing is exact."),
+        typer.Option("--floats", help="For sql or dmn with steps: allow inexact arithmetic."),
     ] = False,
     missing: Annotated[
         str | None,

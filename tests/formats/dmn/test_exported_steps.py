@@ -1,5 +1,7 @@
 """A Policy as DMN and back gives every row the same outputs."""
 
+from datetime import date
+from itertools import product
 from xml.etree import ElementTree
 
 import pytest
@@ -58,7 +60,8 @@ def test_the_diagram_shows_everything():
     [
         ("integer in [1, 99]", "100 * x / (x + 1)", True),
         ("integer in [1, 99]", "x / 8 * 3", True),
-        ("integer in [1, 99]", "x / 3 * 3", False),
+        ("integer in [1, 99]", "(x / 3 + 1) / x", True),
+        ("integer in [1, 99]", "min(x / 3, 5) * 3", False),
         ("integer", "x * x", False),
         ("real", "max(x, 0)", True),
         ("real", "x + 1", False),
@@ -73,3 +76,26 @@ def test_a_cut_that_34_digits_may_miss_is_refused(type, formula, is_exact):
     else:
         with pytest.raises(rulec.FormatError, match=r"line 3: high compares y.*--floats"):
             rulec.export(spec, "dmn")
+
+
+def test_dates_singles_and_open_labels(tmp_path):
+    spec = rulec.parse(
+        """
+input day: date or missing
+input due: date
+input w: float32
+input town: category or missing
+let late = day > due or day in [2024-01-01, 2024-01-31]
+output points = sum of
+    if w <= 0.1 -> 1
+    if late -> 2
+    if town not in {a, b} -> 4
+output other = w > 0.3 and town not in {a, b}
+"""
+    )
+    days = None, date(2024, 1, 5), date(2024, 3, 1), date(2024, 9, 1)
+    rows = [
+        {"day": day, "due": date(2024, 6, 1), "w": w, "town": town}
+        for day, w, town in product(days, (0.1, 0.100000002, 0.11, 0.3, 1), (None, "a", "z"))
+    ]
+    assert_round_trip(spec, rows, tmp_path)

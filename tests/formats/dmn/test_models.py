@@ -294,3 +294,9 @@ def test_limits(read):
         read(knowledge("f0", "a", "a"), *doubling, given("x"), decision("d", "f39(1)"))
     with pytest.raises(rulec.LimitError, match="too deep"):
         read(given("x"), decision("d", "-" * 5000 + "x"))
+
+
+def test_the_entries_of_a_context_keep_their_names(read):
+    half = knowledge("half", "a", "{a: a / 2, b: a + 1}")
+    spec = read(given("x"), half, decision("d", "half(x + 2)"), decision("e", "{a: x * 2, b: a}"))
+    assert results(spec, x=2) == {"d.a": 2, "d.b": 3, "e.a": 4, "e.b": 4}

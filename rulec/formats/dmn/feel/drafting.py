@@ -54,6 +54,7 @@ class Draft:
         self.path: list[Condition] = []
         self.title = ""  # what is being defined, after which helping steps are named
         self.helpers: dict[object, Term] = {}
+        self.reserved: set[str] = set()  # names that an output wanted, and a `let` had taken
 
     def declare(self, name: str, type: Type) -> None:
         self.types[name] = self.builder.types[name] = type
@@ -211,6 +212,10 @@ class Draft:
         return Items(items.arms, names_in(step.formula)[0])
 
     def _step(self, wanted: str, value: Feel, is_output: bool, type: Type | None) -> Term:
+        if is_output and value == Term(Name(wanted)) and self._promote(wanted):
+            return Term(Name(wanted))
+        if is_output and wanted in self.types:
+            self.reserved.add(wanted)
         leaves: list[_Reached] = []
         definition = self._definition(value, leaves)
         shared = self.shared_type([leaf for leaf, _ in leaves])
@@ -224,7 +229,7 @@ class Draft:
                 replace(type, missing=inferred.missing) if type.family == inferred.family else None
             )
         name, count = wanted, 1
-        while name in self.types:
+        while name in self.types or (name in self.reserved and not is_output):
             name = f"{wanted}_{(count := count + 1)}"
         (self.builder.output if is_output else self.builder.let)(name, definition, type)
         # Off the path it may be missing all the same, but there its value is never used.
@@ -233,6 +238,14 @@ class Draft:
         )
         self.types[name] = replace(self.builder.types[name], missing=missing)
         return Term(Name(name))
+
+    def _promote(self, name: str) -> bool:
+        """Make an output of a step that is already there, as the entries of a context are."""
+        steps = self.builder.steps
+        at = next((at for at in reversed(range(len(steps))) if steps[at].name == name), None)
+        if at is not None:
+            steps[at] = replace(steps[at], is_output=True)
+        return at is not None
 
     def _definition(self, value: Feel, leaves: list[_Reached]) -> Definition:
         if isinstance(value, Aggregate):
@@ -290,7 +303,7 @@ class Draft:
         path, self.path = self.path, []
         is_needed, self.path = self.is_possible(*reached, term.void), path
         safe = Term(term.formula)
-        return Choice((Arm(term.void, None),), (safe,)) if is_needed else safe
+        return Choice((Arm(self.is_null(term), None),), (safe,)) if is_needed else safe
 
     def _unfolded(self, value: Feel) -> Feel:
         """As a leaf or a block."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
@@ -21,7 +21,7 @@ from rulec.formats.dmn.columns import (
     text_of,
 )
 from rulec.formats.dmn.feel.evaluating import Evaluator
-from rulec.formats.dmn.feel.functions import BUILT_IN
+from rulec.formats.dmn.feel.functions import BUILT_IN, items_of
 from rulec.formats.dmn.feel.parsing import Parser, plain_name
 from rulec.formats.dmn.feel.values import (
     Arm,
@@ -42,7 +42,7 @@ from rulec.formats.read.conforming import TRUE, both, either
 from rulec.spec.conditions import Condition
 from rulec.spec.formulas import Name
 from rulec.spec.model import Require
-from rulec.spec.types import Kind, Type
+from rulec.spec.types import Kind, Type, Value
 from rulec.support.errors import FormatError
 
 _BOXES = (
@@ -194,6 +194,11 @@ class Model:
         column = column_of(draft.title, decision, [] if is_list else items, "")
         labels = tuple(x for x in listed_values(column.allowed) if isinstance(x, str))
         is_output = decision in self.outputs
+        # FEEL turns a value into a list of one, or back, to fit the decision's type.
+        if is_list and isinstance(value, Term | Value):
+            value = items_of(value)
+        elif column.type and isinstance(value, Items) and [x[0] for x in value.arms] == [TRUE]:
+            value = value.arms[0].value
         value = draft.named(value, is_output, Type(Kind.LABELS, labels=labels) if labels else None)
         if isinstance(value, Term):
             self._confine(value, allowed_text([] if is_list else items), self._scope)
@@ -222,8 +227,18 @@ class Model:
         kind = next((value for key, value in logic.items() if key.endswith("kind")), "FEEL")
         if kind not in ("FEEL", "F"):
             _refuse(f"{excerpt(name)} is a function in {kind}, but rulec reads FEEL")
-        parameters = [title_of(each) for each in logic.findall("formalParameter")]
-        return Function(name, parameters, lambda x: self._box(box_in(logic), extended(scope, x)))
+        allowed = {
+            title_of(each): allowed_text(self._types.resolve(each.get("typeRef")))
+            for each in logic.findall("formalParameter")
+        }
+
+        def body(arguments: Mapping[str, Feel]) -> Feel:
+            for parameter, value in arguments.items():
+                if isinstance(value, Term):
+                    self._confine(value, allowed[parameter], scope)
+            return self._box(box_in(logic), extended(scope, arguments))
+
+        return Function(name, [*allowed], body)
 
     def _feel(self, element: Element, scope: Scope) -> Feel:
         require_feel(element, "an expression")
@@ -333,6 +348,8 @@ class Model:
 
     def _confine(self, value: Feel, allowed: str, scope: Scope) -> None:
         """Allowed values that the type does not already ensure become a claim."""
+        if not allowed:
+            return
         draft = self._draft
         holds = either(self._passes(value, allowed, scope), draft.is_null(value))
         if draft.is_possible(draft.unless(holds)):

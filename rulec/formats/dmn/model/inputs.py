@@ -27,6 +27,7 @@ class Inputs:
     def start_again(self) -> Draft:
         """A fresh draft, whose inputs have the types that the last one found."""
         found, self.draft = self.draft, Draft()
+        self.draft.reserved = found.reserved
         for name, column in self._columns.items():
             self._columns[name] = column._replace(type=column.type or found.types[name])
             self._declare(name)

@@ -1,7 +1,8 @@
 """Whether FEEL's 34 digits put every value of a Policy on the right side of every cut.
 
 Sums and products of short decimals are exact. A quotient of two of them is rounded, but once, and
-so finely that it cannot cross a short decimal. Anything else is only near, which will do for an
+so finely that it cannot cross a short decimal, so formulas are written to divide last.
+Anything else is only near, which will do for an
 output but not where it is compared or rounded.
 """
 
@@ -17,7 +18,7 @@ from typing import NamedTuple
 from rulec.formats.read.assembling import named_values
 from rulec.spec.computed import Computed, Difference
 from rulec.spec.conditions import Atom, Condition, IsMissing, atoms
-from rulec.spec.formulas import Formula, Operation, fold
+from rulec.spec.formulas import Call, Chain, Formula, Name, Number, Operation, fold, parts
 from rulec.spec.printer import show_name
 from rulec.spec.steps import Combine, Policy, Step, Terms
 from rulec.spec.types import Kind, Type
@@ -25,6 +26,8 @@ from rulec.support.errors import FormatError
 
 _ROOM = 32  # of the 34 digits; the rest is for the half that rounding adds
 _INT64 = 19
+_MOST_SIGNS = 12  # of a formula that is rearranged, since each may double its length
+_Ratio = tuple[Formula | None, Formula | None]  # None is 1
 
 
 class Fit(IntEnum):
@@ -42,13 +45,20 @@ class Size(NamedTuple):
     constant: Decimal | None = None
 
 
-def require_exact_cuts(policy: Policy) -> None:
+def exact_forms(policy: Policy, floats: bool) -> dict[Formula, Formula]:
+    """The formulas that must be rearranged to be exact. Without `floats`, it refuses the rest."""
     sizes = {each.name: _of_type(each.type) for each in policy.inputs}
+    forms: dict[Formula, Formula] = {}
 
     def size(value: object) -> Size:
         what = value.computation if isinstance(value, Computed) else value
         if isinstance(what, Formula):
-            return fold(what, _of_number, sizes.__getitem__, _apply)
+            found = fold(what, _of_number, sizes.__getitem__, _apply)
+            if found.fit is Fit.NEAR and (other := _divided_last(what)):
+                better = fold(other, _of_number, sizes.__getitem__, _apply)
+                if better.fit is not Fit.NEAR:
+                    forms[what], found = other, better
+            return found
         return _of_number(what) if isinstance(what, Decimal) else Size(0, 0)
 
     def is_sure(atom: Atom) -> bool:
@@ -63,7 +73,7 @@ def require_exact_cuts(policy: Policy) -> None:
         conditions = [node.condition for nodes in step.trees for node in nodes if node.condition]
         conditions += [step.definition] if isinstance(step.definition, Condition) else []
         for atom in (atom for each in conditions for atom in atoms(each)):
-            if not is_sure(atom):
+            if not (is_sure(atom) or floats):
                 raise _refusal(step, f"compares {atom.name}")
         for at, variable in enumerate(step.variables):
             terms = [_widest(size(x.leaf.values[at]) for x in t if x.leaf) for t in step.trees]
@@ -71,11 +81,40 @@ def require_exact_cuts(policy: Policy) -> None:
             if isinstance(step.definition, Terms) and step.definition.combine is Combine.SUM:
                 found = _apply(Operation.ADD, terms) if terms[1:] else found
             if (type := variable.type).rounding and type.is_number:
-                if not _is_sure(found, Size(0, type.places + 1)):
+                if not (_is_sure(found, Size(0, type.places + 1)) or floats):
                     raise _refusal(step, "rounds a value")
                 whole = found.whole + found.places * (found.fit is Fit.QUOTIENT)
                 found = Size(min(whole + 0.31, _of_type(type).whole), type.places)
             sizes[variable.name] = found
+    return forms
+
+
+def _divided_last(formula: Formula) -> Formula | None:
+    """`(a / b + c) / d` as `(a + c * b) / (b * d)`."""
+
+    def times(one: Formula | None, other: Formula | None) -> Formula | None:
+        return Chain(one, ((Operation.MULTIPLY, other),)) if one and other else one or other
+
+    def whole(top: Formula | None, bottom: Formula | None) -> Formula:
+        top = top or Number(Decimal(1))
+        return Chain(top, ((Operation.DIVIDE, bottom),)) if bottom else top
+
+    def apply(operation: Operation, ratios: list[_Ratio]) -> _Ratio:
+        (a, b), (c, d) = ratios[0], ratios[-1]
+        if operation is Operation.MULTIPLY:
+            return times(a, c), times(b, d)
+        if operation is Operation.DIVIDE:
+            return times(a, d), times(b, c)
+        if operation in (Operation.ADD, Operation.SUBTRACT):
+            left, right = whole(times(a, d), None), whole(times(c, b), None)
+            return Chain(left, ((operation, right),)), times(b, d)
+        return Call(operation, tuple(whole(*each) for each in ratios)), None
+
+    signs = [sign for x in parts(formula) if isinstance(x, Chain) for sign, _ in x.rest]
+    if Operation.DIVIDE not in signs or len(signs) > _MOST_SIGNS:
+        return None
+    ratio: _Ratio = fold(formula, lambda x: (Number(x), None), lambda x: (Name(x), None), apply)
+    return whole(*ratio)
 
 
 def _refusal(step: Step, deed: str) -> FormatError:
@@ -83,7 +122,7 @@ def _refusal(step: Step, deed: str) -> FormatError:
     return FormatError(
         f"{place}{show_name(step.name)} {deed}, which FEEL's 34 digits may not hold exactly, so a "
         "row on a boundary could fall on the wrong side; give its inputs bounded integer or "
-        "decimal types and divide last, or accept that with --floats"
+        "decimal types, or accept that with --floats"
     )
 
 

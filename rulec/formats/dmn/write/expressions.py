@@ -5,7 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
 
+from rulec.formats.dmn.write.digits import exact_forms
 from rulec.formats.shared.unary_tests import print_literal, print_tests
+from rulec.geometry.axes import LabelAxis
+from rulec.geometry.cells import meet
+from rulec.geometry.pieces import labels_in
 from rulec.geometry.steps.plan import Plan
 from rulec.spec.computed import Computed, Difference, Holds, IsEmpty
 from rulec.spec.conditions import And, Atom, Compare, Condition, Constant, IsMissing, Not, Or
@@ -23,6 +27,7 @@ _SUM, _PRODUCT, _POWER, _ATOM = range(4)
 class Expressions:
     def __init__(self, plan: Plan, names: Mapping[str, str], floats: bool) -> None:
         self._plan, self.names, self._floats = plan, names, floats
+        self._forms = exact_forms(plan.policy, floats)
 
     def formula(self, formula: Formula) -> str:
         def name(each: str) -> _Text:
@@ -33,6 +38,7 @@ class Expressions:
                 )
             return self.names[each], _ATOM
 
+        formula = self._forms.get(formula, formula)
         return fold(formula, lambda x: (print_literal(x), _SUM if x < 0 else _ATOM), name, _apply)[
             0
         ]
@@ -85,6 +91,10 @@ class Expressions:
         region = self._plan.region(atom)
         if region is None or at not in region.box:
             return print_literal(region is not None)
+        if isinstance(axis, LabelAxis):
+            labels, negated = labels_in(axis, meet(region.box[at], axis.present))
+            test = f"list contains([{', '.join(map(print_literal, labels))}], {tested})"
+            return f"not({test})" if negated else test
         tests = print_tests(axis, region.box[at], raw=is_raw)
         if tests.startswith("not("):
             return f"not({tested} in {tests[3:]})"

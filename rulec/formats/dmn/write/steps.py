@@ -8,7 +8,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from decimal import Decimal
 
-from rulec.formats.dmn.write.digits import require_exact_cuts
 from rulec.formats.dmn.write.documents import document, requirements
 from rulec.formats.dmn.write.expressions import Expressions, rounding
 from rulec.formats.dmn.write.lone_table import allowed_values, entry, feel_names, type_ref
@@ -29,8 +28,6 @@ from rulec.support.errors import LimitError
 
 def write_model(plan: Plan, *, floats: bool = False) -> str:
     """With `floats`, a value that FEEL's 34 digits only come near may be compared or rounded."""
-    if not floats:
-        require_exact_cuts(plan.policy)
     return _Model(plan, floats).text()
 
 
