@@ -1,4 +1,7 @@
-"""Run the examples in the README and the manual, page by page, and compare what they print."""
+"""Run the examples in the README and the manual, page by page, and compare what they print.
+
+A command must exit with 0, unless its line ends in a comment such as `# exits 1`.
+"""
 
 import doctest
 import os
@@ -25,9 +28,8 @@ def run_line(cli, line):
     if line.startswith("rulec ") and not NEEDS_A_SHELL.search(re.sub(r"'.*?'|\".*?\"", "", line)):
         return cli(*shlex.split(line, comments=True)[1:])
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    return subprocess.run(
-        line, shell=True, capture_output=True, text=True, env=os.environ | {"PATH": path}
-    )
+    command = ["bash", "-o", "pipefail", "-c", line]
+    return subprocess.run(command, capture_output=True, text=True, env=os.environ | {"PATH": path})
 
 
 def run_console(cli, block):
@@ -35,7 +37,8 @@ def run_console(cli, block):
         line, _, shown = example.partition("\n")
         done = run_line(cli, line)
         assert "Traceback" not in done.stderr
-        assert done.returncode == 0 or shown.strip(), f"{line}\n{done.stderr}"
+        status = re.search(r"# exits (\d)$", line)
+        assert done.returncode == int(status[1] if status else 0), f"{line}\n{done.stderr}"
         flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
         printed = done.stderr + done.stdout, done.stdout + done.stderr, done.stdout
         matches = (doctest.OutputChecker().check_output(shown, each, flags) for each in printed)
@@ -83,7 +86,7 @@ def test_each_finding_kind_has_an_example_that_gives_just_that_kind():
         "require",
         "monotone",
     }
-    assert kinds == errors | {"redundant", "sliver", "blank", "vacuous", "stale"}
+    assert kinds == errors | {"redundant", "sliver", "blank", "vacuous", "stale", "slip"}
 
 
 @pytest.mark.parametrize("command", [name for names in COMMANDS.values() for name in names])
