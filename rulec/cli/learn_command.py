@@ -59,7 +59,8 @@ def command(
     fold_column: Annotated[str | None, option(PRUNING, "COLUMN", "Each row's fold.")] = None,
     seed: Annotated[int | None, option(PRUNING, "N", "Deals rows into folds (0).")] = None,
     digits: Annotated[
-        int | None, option(WRITING, "N", "Significant digits in a leaf's value (6).")
+        int | None,
+        option(WRITING, "N", "Significant digits in a leaf's value (3 to 6, by its error)."),
     ] = None,
     unseen: Annotated[
         str | None,

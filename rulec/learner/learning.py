@@ -78,7 +78,7 @@ def fit(
     folds: int = Options.folds,
     fold_column: Any = None,
     seed: int = Options.seed,
-    digits: int = Options.digits,
+    digits: int | None = None,
     cuts: Literal["round", "midpoint"] = "round",
     unseen: Literal["larger", "else", "error"] | None = None,
     declare: Literal["tested", "all"] | None = None,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
+from math import hypot
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +14,7 @@ from rulec.learner.cart.groups import Groups, rows_by_group, sums
 from rulec.learner.cart.growing import SECONDS_A_STEP
 from rulec.learner.cart.response import Response
 from rulec.learner.problem.options import Options
-from rulec.learner.rounding import MOST_DIGITS, as_decimal, leaf_values, significant
+from rulec.learner.rounding import DIGITS, MOST_DIGITS, as_decimal, leaf_values, significant
 from rulec.learner.work import Floats, Ints
 from rulec.spec.model import Leaf, Stats
 from rulec.spec.printer import show_type, show_value
@@ -23,7 +24,7 @@ from rulec.support.errors import DataError
 
 # Amounts such as exposure are added up again by `prune`, and compared to pick a class.
 AMOUNT_DIGITS = 10
-FEWEST_SPREAD_DIGITS = 3
+FEWEST_DIGITS = 3
 
 
 @dataclass(frozen=True)
@@ -87,9 +88,7 @@ def estimate(response: Response, digits: int, rows: Ints, start: Ints, end: Ints
     weights = groups.weights()
     totals = loss.measure.losses(groups, groups, costs)[0]
     spread = loss.spread.of(totals, np.where(weights > 0, weights, 1.0))
-    statistics[loss.spread.key] = significant(
-        spread, min(max(digits, FEWEST_SPREAD_DIGITS), MOST_DIGITS)
-    )
+    statistics[loss.spread.key] = significant(spread, min(max(digits, FEWEST_DIGITS), MOST_DIGITS))
     if response.case_weight is not None:
         case_weights = sums(response.case_weight[rows], start, end)
         statistics["weight"] = significant(case_weights, AMOUNT_DIGITS)
@@ -103,6 +102,21 @@ def estimate(response: Response, digits: int, rows: Ints, start: Ints, end: Ints
         _require_in_type(response, map(as_decimal, (float(filled.min()), float(filled.max()))))
     none = np.empty(0, np.intp)
     return Leaves(values, statistics, (), none, none, np.empty(0))
+
+
+def digits_needed(leaves: Leaves, response: Response) -> int:
+    """The fewest that move the leaves by under a tenth of their standard errors, all told.
+
+    That adds under a hundredth to the error that comes of estimating them from so few rows.
+    """
+    spread = leaves.statistics.get("sd", leaves.statistics.get("mae"))
+    if spread is None or response.type.kind is not Kind.REAL:
+        return DIGITS
+    for digits in range(FEWEST_DIGITS, DIGITS):
+        moved = leaf_values(leaves.values, digits, response.spread) - leaves.values
+        if 10 * hypot(*moved * np.sqrt(leaves.statistics["n"])) < hypot(*spread):
+            return digits
+    return DIGITS
 
 
 def _require_in_type(response: Response, values: Iterable[Value]) -> None:

@@ -38,6 +38,7 @@ class Training:
     columns: list[Column]
     start: Start | None
     has_catch_all: bool  # whether the file says that `else` takes blanks and new labels
+    chooses_digits: bool = False  # whether the leaves may do with fewer than `options.digits`
 
     @classmethod
     def read(cls, data: Any, target: Any, keywords: dict[str, Any]) -> Training:
@@ -73,7 +74,8 @@ class Training:
         if start and len(response.in_play) <= 2:
             monotone = start.claimed_monotone(columns) | monotone
         options = replace(options, loss=response.loss.name, monotone=monotone)
-        return cls(table, options, response, variables, columns, start, catch_all)
+        chooses_digits = keywords.get("digits") is None and options.cuts == "round" and not start
+        return cls(table, options, response, variables, columns, start, catch_all, chooses_digits)
 
     @property
     def style(self) -> Style:

@@ -9,7 +9,7 @@ import numpy as np
 from rulec.data.convert.spelling import fold
 from rulec.learner.cart.tree import Tree
 from rulec.learner.cuts import Cuts, find_cuts
-from rulec.learner.leaves import estimate
+from rulec.learner.leaves import digits_needed, estimate
 from rulec.learner.losses.table import DEFAULT_LOSSES
 from rulec.learner.nodes import LearnedNodes, Outline
 from rulec.learner.training import Training
@@ -24,7 +24,11 @@ MOST_LABELS_DECLARED = 24
 def write(training: Training, tree: Tree, header: list[str]) -> Decision:
     options, response, start = training.options, training.response, training.start
     is_leaf = tree.right == 0
-    leaves = estimate(response, options.digits, tree.rows, tree.start[is_leaf], tree.end[is_leaf])
+    stretches = tree.rows, tree.start[is_leaf], tree.end[is_leaf]
+    leaves = estimate(response, options.digits, *stretches)
+    if training.chooses_digits and (digits := digits_needed(leaves, response)) < options.digits:
+        training = replace(training, options=replace(options, digits=digits))
+        leaves = estimate(response, digits, *stretches)
     cuts = find_cuts(tree, training.columns, response.weight, training.style)
     outline = Outline(tree.right.copy(), training.tested(), cuts, leaves, training.has_catch_all)
 

@@ -245,3 +245,13 @@ def test_shares_are_those_of_the_rarer_label():
     text = str(grow({"x": [1] * 4}, ["bad", "good", "good", "good"]))
     assert "4 rows: 25% bad." in text
     assert "-> good [25% bad of 4]" in text
+
+
+@pytest.mark.parametrize(("noise", "digits"), [(1, 3), (0.03, 4), (0, 6)])
+def test_leaves_have_the_digits_that_their_errors_leave_meaningful(noise, digits):
+    x = np.repeat([1, 2], 50)
+    data = {"x": x, "y": x * np.e + noise * np.random.default_rng(0).normal(size=100)}
+    spec = rulec.learn(data, "y")
+    assert str(spec) == str(rulec.learn(data, "y", digits=digits))
+    assert rulec.refit(spec, data).leaves == spec.leaves
+    assert "digits" not in str(rulec.learn(data, "y", cuts="midpoint"))
