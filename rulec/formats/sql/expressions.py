@@ -81,6 +81,8 @@ def type_of(declared: Expression, engine: Engine) -> Type | None:
         return Type(Kind.FLOAT32)
     if declared.is_type(*exp.DataType.REAL_TYPES):
         return Type(Kind.REAL)
+    if str(declared.args.get("kind")).lower() == "citext":  # PostgreSQL's text that ignores case
+        return Type(Kind.CATEGORY)
     if declared.is_type(*exp.DataType.TEXT_TYPES, "enum"):
         is_padded = declared.is_type("char", "nchar", "bpchar")
         return replace(text_type(engine), exact=False) if is_padded else text_type(engine)

@@ -58,6 +58,10 @@ def read_sql(
     text, declarations = read_text(path, encoding), Declarations(types)
     names = split_list(str(column)) if isinstance(column, str | int) else list(map(str, column))
     own = exported_dialect(text)
+    if own and re.search(r"\bWITH rulec_1\b", text):
+        raise FormatError(
+            "this is rulec's export of a spec with steps; keep the .rules file instead"
+        )
     grammar, engine = _dialect(dialect or own, text)
     plain = text if own else plain_sql(text)
     try:

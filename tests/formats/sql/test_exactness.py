@@ -176,3 +176,16 @@ def test_random_exports_read_back_to_the_same_answers(read):
                     text,
                     row,
                 )
+
+
+def test_text_that_ignores_case_is_not_exact(read):
+    query = "CREATE TABLE t (a CITEXT); SELECT CASE WHEN a = 'x' THEN 1 ELSE 2 END AS y FROM t"
+    with pytest.raises(rulec.NoAnswerError):
+        rulec.predict(read(query, dialect="postgres"), {"a": ["X"]})
+
+
+@pytest.mark.parametrize("dialect", ["duckdb", "sqlite"])
+def test_an_export_of_steps_is_refused_by_name(read, dialect):
+    spec = rulec.parse("input x: real\nlet p =\n    if x < 1 -> 1\n    else -> 2\noutput y = p + x")
+    with pytest.raises(rulec.FormatError, match="export of a spec with steps"):
+        read(rulec.export(spec, "sql", dialect=dialect))
