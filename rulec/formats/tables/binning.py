@@ -6,6 +6,8 @@ import re
 from collections.abc import Sequence
 
 from rulec.data.convert.spelling import fold
+from rulec.formats.printed.outlines import rounded_cut
+from rulec.formats.read.assembling import at
 from rulec.formats.tables.sheets import Table
 
 STATISTIC = re.compile(
@@ -22,7 +24,7 @@ def is_binning(table: Table) -> bool:
     return "bin" in names and any(name in _OUTCOMES for name in names)
 
 
-def keep_bins(table: Table, outputs: Sequence[str]) -> list[str]:
+def keep_bins(table: Table, outputs: Sequence[str], rounded_cuts: bool) -> list[str]:
     """Leave only the bins, their outcomes, and any column that is no statistic. Returns notes."""
     names = list(map(fold, table.header))
     wanted = set(map(fold, outputs)) or {next(each for each in _OUTCOMES if each in names)}
@@ -50,17 +52,17 @@ def keep_bins(table: Table, outputs: Sequence[str]) -> list[str]:
             "The table does not give the codes of its Special bins, so they are left out and such "
             "a code counts as an ordinary value; write the codes in those cells, as in `-9, -8`."
         )
-    if is_optbinning and any(re.search(r"\.\d\d\)", text) for text in table.texts([bins])):
-        notes.append(
-            "optbinning prints its cuts to two decimals unless show_digits is raised, so a value "
-            "near a cut may fall in another bin than in the model."
-        )
+    for line, cells in table.body if is_optbinning and not rounded_cuts else ():
+        # It prints two decimals. A cut is midway between two values, so it ends in 5 or in padding.
+        if found := re.search(r"(-?\d+\.\d[^05\D])\)", cells[bins]):
+            with at(f"row {line}"):
+                raise rounded_cut(found[1], "show_digits=15")
     if is_optbinning:  # which prints a band as [1.00, 2.00), so [1, 2] is a list
         for _, cells in table.body:
             cells[bins] = re.sub(r"^\[([-\d.]+), ([-\d.]+)\]$", r"[\1 \2]", cells[bins])
     table.drop(
-        at
-        for at, name in enumerate(names)
+        column
+        for column, name in enumerate(names)
         if name not in wanted
         and (
             (name in ("min", "max") and "zeros count" in names)

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Sequence
 from datetime import date
 from decimal import Decimal
 from itertools import pairwise
-from operator import lt
 from typing import NamedTuple
 
 from rulec.data.convert.spelling import fold
@@ -318,8 +317,9 @@ def _implied_sign(
     if set(points) <= {0, 1}:
         return None
     steps = {high - low for low, high in pairwise(points)}  # type: ignore[operator]
-    is_ladder = len(points) > 2 and steps != {1} and all(map(lt, points, points[1:]))
-    if end or _LIMITS.search(heading) or (is_ladder and points[0] == 0 and len(set(others)) == 1):
+    is_sorted = sorted(points) in (list(points), list(reversed(points)))
+    is_ladder = len(points) > 2 and is_sorted and not steps <= {1, -1}
+    if end or _LIMITS.search(heading) or (is_ladder and (0 in points or len(set(others)) == 1)):
         sign = end.sign if end else ">="
         raise FormatError(
             f"the numbers under {heading} may be limits, each holding as far as the next, or exact "

@@ -24,6 +24,7 @@ from rulec.formats.read.assembling import (
 )
 from rulec.formats.read.conforming import TRUE, conform
 from rulec.formats.shared.unary_tests import parse_tests
+from rulec.formats.tables.clock_times import in_minutes
 from rulec.formats.tables.columns import NOT_APPLICABLE, Cell, read_each, refuse_slips
 from rulec.formats.tables.groups import Author, ungrouped
 from rulec.formats.tables.labels import label_tests, refuse_range
@@ -32,6 +33,8 @@ from rulec.formats.tables.spelling import Spelling
 from rulec.spec.conditions import Condition, IsMissing, Not, atoms
 from rulec.spec.types import Kind, Type, Value, Variable
 from rulec.support.errors import FormatError
+
+_TURNED = dict(zip("<>≤≥", "><≥≤", strict=True))
 
 
 def read_tests(
@@ -46,9 +49,14 @@ def read_tests(
     own_name = re.compile(
         rf"(?:^|(?<=\d and )|(?<=\d or ))(?:{re.escape(name)}|x)\s*(?=[<>=≤≥≠!])", re.I
     )
-    cells = [
-        Cell(place, text if text[:1] == '"' else own_name.sub("", text)) for place, text in cells
-    ]
+    backwards = re.compile(rf"^([^<>≤≥]*\d[^<>≤≥]*?) ?([<>≤≥])(=?) ?(?:{re.escape(name)}|x)$", re.I)
+
+    def unnamed(text: str) -> str:
+        return backwards.sub(lambda x: f"{_TURNED[x[2]]}{x[3]} {x[1]}", own_name.sub("", text))
+
+    cells = [Cell(place, text if text[:1] == '"' else unnamed(text)) for place, text in cells]
+    if type and type.is_number:
+        cells = in_minutes(cells, name, spelling.notes)
     tests = None if type and type.is_label else _point_tests(cells, name, type, spelling)
     if tests is None:
         tests = label_tests(cells, name, type, spelling.notes)
@@ -121,7 +129,7 @@ def _implied_type(
         raise FormatError(f'in {name}, the empty text "" is a blank to rulec; write missing')
     is_open = any(test == TRUE or isinstance(test, Not) or _is_present(test) for test in tests)
     labels = tuple(value for value in values if isinstance(value, str))
-    if type.kind is Kind.CATEGORY and labels and not is_open:
+    if type.kind is Kind.CATEGORY and len(labels) > 1 and not is_open:
         spelling.closed.append(name)
         return replace(type, kind=Kind.LABELS, labels=labels)
     if type.kind is Kind.REAL and any(

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from rulec.data.convert.spelling import fold
 from rulec.formats.read.assembling import excerpt
 from rulec.formats.shared.unary_tests import parse_tests
+from rulec.formats.tables.clock_times import CLOCK
 from rulec.formats.tables.columns import Cell, labeller, read_each
 from rulec.spec.conditions import Compare, Condition
 from rulec.spec.types import Type
@@ -21,10 +22,18 @@ _SEASONAL = (
     r"(?:mon|tue|wed|thu|fri|sat|sun|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
     r"(?:[a-z]{0,3}day|s|rs?|r?uary|ch|il|e|y|ust|t|t?ember|ober)?\.?(?: ?\d{1,4})?"
 )
+_SCALES = (
+    r"(?-i:[IVX]{1,4}[A-Ca-c]?)",
+    r"(?-i:(?:A{1,3}|B{1,3}|C{1,3}|D|[ABC]aa?)[-+123]?)",
+    r"(?:very )?(?:none|low|mild|mid|medium|moderate|high|severe|small|large|poor|fair|good)",
+    r"zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve",
+    r"""\d+['′] ?\d*["″]?""",
+)
 _RANGE = re.compile(
     rf"(?:[^\W\d]+:? )?(?:{_FIGURE}{_TO}<? ?{_FIGURE}|{_FIGURE}\+(?: ?[^\W\d]+)?)(?: \(.*\))?"
     rf"|(?:\d+ )?{_SEASONAL}{_TO}(?:\d+ )?{_SEASONAL}|[a-z]{_TO}[a-z]"
-    r"|(?-i:[A-Z]{1,4}[-+]? (?:to|through|[-–]) [A-Z]{1,4}[-+]?)|\S+\.\.\S+"
+    r"|(?-i:[A-Z]{1,4}[-+]? (?:to|through|[-–]) [A-Z]{1,4}[-+]?)|\S+\.\.\S+|.*\d ?(?:±|\+/-).*"
+    rf"|{'|'.join(f'(?:{each}){_TO}(?:{each})' for each in _SCALES)}"
     r"|(?:under|over|up ?to|above|below|(?:less|more|greater|fewer) than|at (?:least|most)|before"
     r"|after|from|between|until|since|max|min)\.? ?[-$€£]?\d.*"
     r"|.+ (?:or|and|&) (?:more|over|above|older|higher|greater|later|up|better|worse|less|fewer"
@@ -32,20 +41,22 @@ _RANGE = re.compile(
     r"|\d+[-–—]|[\[(\]].*\d.*[,;].*[\])\[]|\w+\*|\d+xx+",
     re.I | re.S,
 )
-_CLOCK = re.compile(r"\d:\d\d|\d ?[ap]m\b", re.I)
 _PARTED = re.compile(r"\s+or\s+|\s*[;|\n]\s*", re.I)
-_MAYBE_PARTED = re.compile(r"\s+(?:and|&|\+)\s+|\s*/\s*", re.I)
+_MAYBE_PARTED = re.compile(
+    r"(?i:\s+(?:and|&)\s+)|\s*[/、，；]\s*|(?<=\w)\s*[&+]\s*(?=\w)"
+    r"|(?<=\b[A-Z]{2}) (?=[A-Z]{2}\b)|(?<=\b[A-Z]{3}) (?=[A-Z]{3}\b)"  # codes, as in CA NY
+)
 _CATCH_ALL = {"other", "others", "rest", "default", "remaining", "all other", "any other"}
 _DITTO = {'"', "''", "〃", "ditto", "same as above", "as above"}
 _LONGEST_RANGE = 80
 
 
-def refuse_range(text: str, name: str) -> None:
-    if len(text) > _LONGEST_RANGE or '"' in text or not _RANGE.fullmatch(text):
+def refuse_range(text: str, name: str, is_span: bool = False) -> None:
+    if len(text) > _LONGEST_RANGE or text[:1] == '"' or not (is_span or _RANGE.fullmatch(text)):
         return
     advice = (
-        "rulec has no type for a time of day, so write numbers such as 0900-1659"
-        if _CLOCK.search(text)
+        f"to read its times as minutes after midnight, pass --type '{name}: integer in [0, 1439]'"
+        if CLOCK.search(text)
         else "write its ends as plain numbers or dates, or list its labels with commas"
     )
     raise FormatError(
@@ -66,13 +77,22 @@ def label_tests(
     sides = Counter(
         fold(side) for text in texts if '"' not in text for side in set(_MAYBE_PARTED.split(text))
     )
+    # One band ends where another starts, as in `trainee to junior` and `junior to senior`.
+    spans = {
+        text: ends
+        for text in texts
+        if len(ends := re.split(_TO, fold(text[:_LONGEST_RANGE]))) == 2 and all(ends)
+    }
+    joints = {low for low, _ in spans.values()} & {high for _, high in spans.values()}
     doubtful: dict[str, None] = {}
 
     def label(text: str) -> str:
         if fold(text) not in declared:
             is_grouped = _MAYBE_PARTED.search(text) and fold(text) != "n/a"
             if type is None:
-                refuse_range(text, name)
+                ends = spans.get(text, [])
+                is_span = len(set(ends)) == 2 and bool(joints & {*ends} or alone >= {*ends})
+                refuse_range(text, name, is_span)
                 if is_grouped and any(sides[fold(x)] > 1 for x in _MAYBE_PARTED.split(text)):
                     raise _one_or_several(text)
             if is_grouped or _PARTED.search(text) or (not type and fold(text) in _CATCH_ALL):

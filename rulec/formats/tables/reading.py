@@ -69,6 +69,7 @@ def read_rule_table(
     percent: str | None = None,
     thresholds: Iterable[str] = (),
     types: Iterable[str] = (),
+    rounded_cuts: bool = False,
     **read: Unpack[ReadKeywords],
 ) -> Spec:
     """The spec of a decision table. Rules may not overlap, unless `hit_policy` is `first`."""
@@ -80,7 +81,7 @@ def read_rule_table(
     outputs = split_list(outputs) if isinstance(outputs, str) else list(outputs)
     limits = Thresholds(thresholds, is_ordered=hit_policy == "first")
     if layout != "grid" and is_binning(table):
-        table.notes += keep_bins(table, outputs)
+        table.notes += keep_bins(table, outputs, rounded_cuts)
         layout = layout or ("points" if is_points(table) else "rules")
     if layout == "points" or (layout is None and is_points(table)):
         return read_points(table, declarations, limits, outputs, hit_policy == "first")

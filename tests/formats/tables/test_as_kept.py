@@ -219,3 +219,74 @@ def test_outside_cases_that_check_themselves(name, cases, cli, monkeypatch):
     with pytest.raises(SystemExit) as stop:
         runpy.run_path("check")
     assert stop.value.code == 0
+
+
+MINUTES = ["x: integer in [0, 1439]"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        column("06:00-11:59", "12:00 - 21:59", "22:00-05:59"),
+        column("6am-11:59am", "12 PM to 9:59 PM", "10pm–5:59am"),
+        "x from,x before,y\n06:00:00,12:00:00,0\n12:00,22:00,1\n22:00,6:00,2\n",
+    ],
+)
+def test_clock_times_are_minutes_once_declared(read, text):
+    with pytest.raises(rulec.FormatError, match="minutes after midnight"):
+        read(text)
+    spec = read(text, types=MINUTES)
+    assert rulec.check(spec).ok
+    minutes = [0, 359, 360, 719, 720, 1319, 1320, 1439]
+    assert rulec.predict(spec, {"x": minutes}).tolist() == [2, 2, 0, 0, 1, 1, 2, 2]
+
+
+@pytest.mark.parametrize(
+    "cell",
+    ["9-5pm", "9:00-5:00", "5:00-7pm", "09:00-17:75", "09:00:30-10:00", "13pm-14pm", "25:00+"],
+)
+def test_an_unclear_time_is_refused(read, cell):
+    with pytest.raises(rulec.FormatError, match=r"row 2, x: .*time"):
+        read(column(cell, "00:00-01:00"), types=MINUTES)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["AAA-AA", "BBB-B"],
+        ["I-III", "IV"],
+        ["low to medium", "high"],
+        ["one to five", "six"],
+        ["trainee to junior", "junior to senior"],
+        ["bronze-gold", "bronze", "gold"],
+        ["5'0\"-5'6\"", "tall"],
+        ["5±1", "7±1"],
+        ["CA NY TX", "NY"],
+        ["CA+NY", "NY"],
+        ["CA、NY", "NY"],
+    ],
+)
+def test_ranges_and_groups_of_words_are_asked_about(read, cells):
+    with pytest.raises(rulec.FormatError, match=r"looks like a range|one label or several"):
+        read(column(*cells))
+
+
+def test_joined_words_are_still_labels(read):
+    labels = ("North-East", "North-West", "North", "part-time", "full-time", "buy to let", "A+")
+    assert read(column(*labels)).inputs[0].type.labels == labels
+
+
+@pytest.mark.parametrize("cells", [[90, 80, 70, 0], [1, 10, 50], [10000, 20000, 50000]])
+def test_sorted_numbers_may_be_limits(read, cells):
+    with pytest.raises(rulec.FormatError, match="--thresholds 'x >='"):
+        read(column(*cells))
+    spec = read(column(*cells), thresholds="x >=")
+    assert rulec.predict(spec, {"x": [cells[1] + 1]}).tolist() == [1]
+
+
+def test_the_name_may_follow_its_limit(read):
+    assert read(column("0 >= x", "0 < x ≤ 5", "5 < x")) == read(column("<= 0", "(0..5]", "> 5"))
+
+
+def test_one_label_is_not_all_that_there_are(read):
+    assert not rulec.check(read("sex,age,y\nM,< 18,1\nM,>= 18,2\n")).ok

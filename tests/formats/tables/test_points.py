@@ -97,7 +97,14 @@ def test_a_special_code_goes_before_its_band(read):
 def test_what_optbinning_leaves_out_is_said(read):
     assert "Special" not in str(read(OPTBINNING))
     assert "Special bins" in str(read(OPTBINNING.replace("Special,0", "Special,4")))
-    assert "two decimals" in str(read(OPTBINNING))
+
+
+def test_a_cut_that_optbinning_rounded_needs_consent(read):
+    text = 'Bin,WoE\n"(-inf, 11.43)",1\n"[11.43, inf)",2\nMissing,0\n'
+    with pytest.raises(rulec.FormatError, match=r"row 2: the cut 11\.43 was rounded.*show_digits"):
+        read(text)
+    assert "Bin < 11.43" in str(read(text, rounded_cuts=True))
+    assert "Bin < 11.4312" in str(read(text.replace("11.43", "11.4312")))
 
 
 def test_merged_characteristics_in_a_workbook(tmp_path):
