@@ -7,10 +7,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from rulec.data.convert.cells import Array
 from rulec.data.table import Table
 from rulec.learner.cart.response import Response
 from rulec.learner.problem.options import Options
+from rulec.learner.problem.response import read_response
 from rulec.learner.problem.target import recorded
 from rulec.scoring.outcomes import Outcomes
 from rulec.scoring.scorer import scorer_of
@@ -51,3 +54,17 @@ def leaves_of(
         observed = response.rows[placement.leaves[response.rows] < 0]
         replace(placement, refused=observed).require()
     return placement.leaves
+
+
+def observed_response(spec: Spec, table: Table, target: Any, options: Options) -> Response:
+    """Numbers are classes where the spec counts them so, or where they are only 0 and 1."""
+    plain = replace(options, event=None)
+    if options.event is not None:
+        return read_response(table, target, replace(options, task="regression"))
+    found = read_response(table, target, plain)
+    is_counted = isinstance(spec, Decision) and scorer_of(spec).outcomes.counted is not None
+    is_own = is_counted and found.name == recorded(spec, "target")
+    is_flag = not found.has_exposure and np.isin(found.y[found.rows], (0, 1)).all()
+    if found.classes or not (is_own or is_flag):
+        return found
+    return read_response(table, target, replace(plain, task="classification"))

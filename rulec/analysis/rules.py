@@ -9,36 +9,27 @@ from typing import Any, NamedTuple, Unpack
 import numpy as np
 
 from rulec.analysis.evaluation import show_number, show_share
-from rulec.analysis.observing import without_absent_weights
+from rulec.analysis.observing import observed_response, without_absent_weights
 from rulec.analysis.rule_table import Rule, Rules
 from rulec.analysis.tallying import Tally, event_among, tally_rows, tally_statistics
 from rulec.analysis.wording import whole_conditions
 from rulec.data.convert.cells import Array
 from rulec.data.options import ReadKeywords, ReadOptions, read_options
-from rulec.data.table import Table
-from rulec.geometry.steps.trees import step_named, tree_of
+from rulec.geometry.steps.trees import Part, parts_of, step_named
 from rulec.geometry.witnesses import as_datum
-from rulec.learner.cart.response import Response
 from rulec.learner.problem.options import Options
-from rulec.learner.problem.response import read_response
 from rulec.learner.problem.target import event_of, recorded
 from rulec.scoring.rows.inputs import Inputs
 from rulec.scoring.scorer import scorer_of, warn_if_stale
 from rulec.spec.computed import Computed
 from rulec.spec.model import Decision, Spec, require_spec
 from rulec.spec.printer import show_name, show_outcome, show_value
-from rulec.spec.steps import Step, Terms, as_policy
+from rulec.spec.steps import Step, as_policy
 from rulec.support.collector import paused
 from rulec.support.errors import DataError, OptionError
 from rulec.support.prose import counted
 
 _GIVE_MEANS = None, "squared", "poisson"  # of the losses
-
-
-class _Part(NamedTuple):
-    step: str | None
-    term: int | None
-    tree: Decision
 
 
 class _Seen(NamedTuple):
@@ -72,7 +63,7 @@ def rules(
     steps = [each for each in steps if each.trees]
     if not steps:
         raise OptionError(f"{show_name(step) if step else 'the spec'} has no branches to list")
-    parts = [part for each in steps for part in _parts(spec, each)]
+    parts = [part for each in steps for part in parts_of(spec, each)]
     asked, event = event, event_of(spec, target, event)
     if data is not None:
         options = Options.recorded(spec.learned, weights=weights, exposure=exposure)
@@ -110,15 +101,7 @@ def rules(
     return Rules(found, heading, measure, summary, notes)
 
 
-def _parts(spec: Spec, step: Step) -> list[_Part]:
-    if isinstance(spec, Decision):
-        return [_Part(None, None, spec)]
-    if not isinstance(step.definition, Terms):
-        return [_Part(step.name, None, tree_of(spec, step.name))]
-    return [_Part(step.name, at + 1, tree_of(spec, step.name, at)) for at in range(len(step.trees))]
-
-
-def _listed(spec: Spec, part: _Part, blank: Sequence[str]) -> Iterator[Rule]:
+def _listed(spec: Spec, part: Part, blank: Sequence[str]) -> Iterator[Rule]:
     tree = part.tree
     conditions = whole_conditions(spec, tree, blank)
     for (node, leaf), condition in zip(tree.leaves.items(), conditions, strict=True):
@@ -130,7 +113,7 @@ def _listed(spec: Spec, part: _Part, blank: Sequence[str]) -> Iterator[Rule]:
 def _from_data(
     spec: Spec,
     steps: Sequence[Step],
-    parts: Sequence[_Part],
+    parts: Sequence[Part],
     data: Any,
     target: Any,
     options: Options,
@@ -160,7 +143,7 @@ def _from_data(
     response = None
     if target is not None:
         options = without_absent_weights(options, weights, lambda it: table.find(it) is not None)
-        response = _response(spec, table, target, options)
+        response = observed_response(spec, table, target, options)
         response = replace(response, rows=response.rows[answered[response.rows]])
     elif options.event is not None and options.event != recorded(spec, "event"):
         raise OptionError("an event needs the observed column; name it with --target")
@@ -169,20 +152,6 @@ def _from_data(
         for part, leaves in zip(parts, placed, strict=True)
     ]
     return _Seen(tallies, response.name if response else "", _with_blanks(inputs), len(refused))
-
-
-def _response(spec: Spec, table: Table, target: Any, options: Options) -> Response:
-    """Numbers are classes where the spec counts them so, or where they are only 0 and 1."""
-    plain = replace(options, event=None)
-    if options.event is not None:
-        return read_response(table, target, replace(options, task="regression"))
-    found = read_response(table, target, plain)
-    is_counted = isinstance(spec, Decision) and scorer_of(spec).outcomes.counted is not None
-    is_own = is_counted and found.name == recorded(spec, "target")
-    is_flag = not found.has_exposure and np.isin(found.y[found.rows], (0, 1)).all()
-    if found.classes or not (is_own or is_flag):
-        return found
-    return read_response(table, target, replace(plain, task="classification"))
 
 
 def _with_blanks(inputs: Inputs) -> list[str]:

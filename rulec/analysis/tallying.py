@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from rulec.data.convert.cells import Array
-from rulec.learner.cart.response import Response
 from rulec.spec.model import Decision
 from rulec.spec.statistics import rows_in, weight_in
 from rulec.spec.types import Value
 from rulec.support.errors import OptionError
 from rulec.support.prose import listed
+
+if TYPE_CHECKING:
+    from rulec.learner.cart.response import Response
 
 
 class Tally(NamedTuple):

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from functools import partial
+from typing import Any, Literal, Unpack, cast
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,26 +14,45 @@ from matplotlib.figure import Figure, FigureBase
 from matplotlib.ticker import MaxNLocator, NullLocator, StrMethodFormatter
 
 from rulec.analysis.evaluation import show_number
-from rulec.data.options import split_options
+from rulec.data.options import ReadKeywords, read_options
 from rulec.data.table import read_table
 from rulec.geometry.lowering import lower
 from rulec.learner.learning import Fit, learn
+from rulec.learner.problem.options import Names, Options, Task
 from rulec.pictures.draw.canvas import picture_format, save
 from rulec.pictures.draw.figures import PLAIN_NUMBER, RULE, dress, given_or_new, new_sheet, reword
 from rulec.pictures.draw.lettering import INK, SIZE, style
 from rulec.pictures.draw.palette import Palette
 from rulec.pictures.regions.plotting import Choice, plain_scene
 from rulec.pictures.regions.slices import busiest_axes
+from rulec.spec.model import decision_of
 from rulec.support.errors import OptionError
 from rulec.support.files import PathLike
 from rulec.support.prose import counted
 
+_READING = ReadKeywords.__annotations__
 DEPTHS = (2, 3, 4, None)
 _MOST_PANELS = 12
 _MOST_LEAVES = 2_000  # past this, a panel would show nothing new
 _TRAINING, _VALIDATION = "#0072b2", "#d55e00"
-# What a panel decides for itself, and what names inputs that it does not have.
-_OVERRIDDEN = ("max_depth", "max_leaves", "prune", "inputs", "exclude", "start", "monotone")
+
+
+class PanelKeywords(ReadKeywords, total=False):
+    """The options of `rulec.learn` that bear on an unpruned tree of one or two inputs."""
+
+    task: Task | None
+    loss: str | None
+    weights: Any
+    exposure: Any
+    ordered: Mapping[str, Names] | Names | None
+    event: str | bool | float | None
+    class_weights: str | Mapping[Any, float] | None
+    class_threshold: float | None
+    min_leaf: int
+    min_weight: float
+    digits: int
+    cuts: Literal["round", "midpoint"]
+    unseen: Literal["larger", "else", "error"] | None
 
 
 def plot_pruning(fit: Fit, *, ax: Axes | None = None) -> Axes:
@@ -93,6 +113,12 @@ def _unrepeated(least: int = logging.INFO) -> Iterator[None]:
         logger.removeFilter(is_news)
 
 
+def _for_panels(options: Mapping[str, object]) -> PanelKeywords:
+    """A panel decides its own size and inputs, and its table is already read."""
+    kept = PanelKeywords.__annotations__.keys() - _READING
+    return cast(PanelKeywords, {name: it for name, it in options.items() if name in kept})
+
+
 @_unrepeated()
 def plot_depths(
     data: Any,
@@ -102,31 +128,32 @@ def plot_depths(
     y: str | None = None,
     depths: Sequence[int | None] = DEPTHS,
     figure: FigureBase | None = None,
-    **options: Any,
+    inputs: Names | None = None,
+    exclude: Names | None = None,
+    **options: Unpack[PanelKeywords],
 ) -> Figure:
     """Learn unpruned trees on one or two inputs and draw them side by side, under the data.
 
-    A depth of None is fully grown. Without `x` and `y`, the inputs are the two that a tree leans
-    on most. The other options are those of `rulec.learn`, but `min_leaf` is 1 unless given.
+    A depth of None is fully grown. Without `x` and `y`, they are the two of `inputs` that a tree
+    leans on most. The other options are those of `rulec.learn`, but `min_leaf` is 1 unless given.
     """
     if not (isinstance(depths, Sequence) and 0 < len(depths) <= _MOST_PANELS):
         raise OptionError(f"depths must be a list of 1 to {_MOST_PANELS}, not {depths!r}")
-    reading, options = split_options(options)
-    inputs = [name for name in (x, y) if name is not None]
-    table = read_table(data, inputs + [target] * isinstance(target, str), reading)
-    if not inputs:
-        options |= {"max_depth": 4, "prune": "none", "declare": "all"}
-        program = lower(learn(table, target, **options))
-        inputs = [program.axes[axis].name for axis in (busiest_axes(program) or [0])[:2]]
-    options = {name: value for name, value in options.items() if name not in _OVERRIDDEN}
-    options |= {"inputs": inputs, "prune": "none", "max_leaves": _MOST_LEAVES, "declare": "all"}
-    options.setdefault("min_leaf", 1)
-    specs = [learn(table, target, max_depth=depth, **options) for depth in depths]
+    Options.given({name: it for name, it in options.items() if name not in _READING})
+    reading = read_options({name: it for name, it in options.items() if name in _READING})
+    shown = [name for name in (x, y) if name is not None]
+    table = read_table(data, shown + [target] * isinstance(target, str), reading)
+    grow = partial(learn, table, target, prune="none", declare="all", **_for_panels(options))
+    if not shown:
+        program = lower(decision_of(grow(max_depth=4, inputs=inputs, exclude=exclude)))
+        shown = [program.axes[axis].name for axis in (busiest_axes(program) or [0])[:2]]
+    grow = partial(grow, inputs=shown, max_leaves=_MOST_LEAVES, min_leaf=options.get("min_leaf", 1))
+    specs = [decision_of(grow(max_depth=depth)) for depth in depths]
     columns = len(specs) if len(specs) < 4 else 2 if len(specs) == 4 else 3
     rows = -(-len(specs) // columns)
     figure = figure or new_sheet(4.4 * columns + 0.8, 3.5 * rows + 0.3)
     palette = Palette(specs, None)
-    choice = Choice(inputs[0], inputs[1] if len(inputs) > 1 else None, None, None, table, target)
+    choice = Choice(shown[0], shown[1] if len(shown) > 1 else None, None, None, table, target)
     panels: list[Axes] = []
     for depth, spec in zip(depths, specs, strict=True):
         panels.append(figure.add_subplot(rows, columns, len(panels) + 1))
@@ -137,9 +164,9 @@ def plot_depths(
         size = "stopped early" if len(spec.leaves) >= _MOST_LEAVES else size
         title = f"{size}: {counted(len(spec.leaves), 'leaf', 'leaves')}"
         panels[-1].set_title(title, loc="left", **style(title, SIZE + 1, bold=True))
-    if len(inputs) > 1 and palette.is_numeric:
+    if len(shown) > 1 and palette.is_numeric:
         scene.add_colour_bar(panels)
-    elif len(inputs) > 1 and (keys := scene.class_keys()):
+    elif len(shown) > 1 and (keys := scene.class_keys()):
         handles, words = zip(*keys, strict=True)
         legend = figure.legend(
             handles, ["x"] * len(keys), loc="outside lower center", ncols=4, frameon=False
@@ -150,7 +177,7 @@ def plot_depths(
 
 
 @_unrepeated(logging.ERROR)  # the fit has said it all
-def save_learning_plot(fit: Fit, path: PathLike, data: Any, target: Any, **options: Any) -> None:
+def save_learning_plot(fit: Fit, path: PathLike, data: Any, target: Any, **options: object) -> None:
     """One picture of a fit: its pruning curve, over its main inputs at several depths."""
     picture_format(path)
     sheet = new_sheet(9.6, 11)
@@ -162,7 +189,7 @@ def save_learning_plot(fit: Fit, path: PathLike, data: Any, target: Any, **optio
     main = [name for name in sorted(shares, key=lambda name: -shares[name])[:2] if shares[name] > 0]
     declared = [each.name for each in fit.spec.inputs if each.name in main]
     x, y = declared if len(declared) == 2 else (None, None)
-    plot_depths(data, target, x=x, y=y, figure=bottom, **options)
+    plot_depths(data, target, x=x, y=y, figure=bottom, **_for_panels(options))
     if len(fit.spec.inputs) > 2:
         words = "Unpruned trees on the two most important inputs alone"
         bottom.suptitle(words, **style(words, SIZE + 1))

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from rulec.spec.diagnostics import show_steps
 from rulec.spec.findings import Datum, StepValues, row_as_json
 from rulec.spec.printer import show_assignments, show_name
+from rulec.support import hooks
 from rulec.support.prose import counted, listed
 from rulec.verifier.changes import NoAnswer
 from rulec.verifier.steps.extremes import Extreme
@@ -50,6 +51,21 @@ class StepChange:
             ("new", self.new, self.new_steps, self.new_lines),
         ]
 
+    def effects(self) -> Iterator[tuple[str, str]]:
+        """For `old` and `new`, the values of the steps that differ, or why there is no answer."""
+        old, new = self.old_steps, self.new_steps
+        both_answer = not any(isinstance(each, NoAnswer) for each in (self.old, self.new))
+        for side, outputs, steps, _ in self._sides():
+            if isinstance(outputs, NoAnswer):
+                yield side, str(outputs)
+                continue
+            moved = {
+                name: value
+                for name, value in steps.items()
+                if (old[name] != new[name] if name in old and name in new else name in outputs)
+            }
+            yield side, show_steps(moved if both_answer else outputs) or "no such output"
+
     def __str__(self) -> str:
         places = [
             f"{side} line{'s' * (len(lines) > 1)} {listed(lines)}"
@@ -59,18 +75,7 @@ class StepChange:
         title = f"in {show_name(self.step) if self.step else '`assume`'}"
         lines = [title + f" ({', '.join(places)})" * bool(places)]
         lines += [f"  e.g.  {show_assignments(self.witness.items())}"] * bool(self.witness)
-        old, new = self.old_steps, self.new_steps
-        both_answer = not any(isinstance(each, NoAnswer) for each in (self.old, self.new))
-        for side, outputs, steps, _ in self._sides():
-            if isinstance(outputs, NoAnswer):
-                lines.append(f"  {side}:  {outputs}")
-                continue
-            moved = {
-                name: value
-                for name, value in steps.items()
-                if (old[name] != new[name] if name in old and name in new else name in outputs)
-            }
-            shown = show_steps(moved if both_answer else outputs) or "no such output"
+        for side, shown in self.effects():
             lines.append(f"  {side}:  " + shown.replace("\n", "\n" + " " * 8))
         if self.together_with:
             others = listed([*map(show_name, self.together_with)])
@@ -125,6 +130,9 @@ class StepDiff:
 
     def __str__(self) -> str:
         return self.describe()
+
+    def _repr_html_(self) -> str:
+        return hooks.html(self)
 
     def __repr__(self) -> str:
         return f"<Diff: {'same' if self.same else counted(len(self.changes), 'change')}>"

@@ -107,14 +107,14 @@ def reasons(run: Run) -> list[Reason]:
     for stage in plan.stages:
         name = stage.step.name
         if name not in inner and (addends[name] or stage.combine is Combine.SUM):
-            tables = list(_tables(plan, stage, 1, set()))
+            tables = list(added_tables(plan, stage, 1, set()))
             if 1 < len(tables) <= _MOST_REASONED:
                 lost = [each for table in tables if (each := _reason(run, name, *table))]
                 found += sorted(lost, key=lambda each: -each.lost)
     return found
 
 
-def _tables(
+def added_tables(
     plan: Plan, stage: Stage, sign: int, seen: set[str]
 ) -> Iterator[tuple[Stage, int, int]]:
     """The trees whose values add up to a step, each with its sign."""
@@ -126,7 +126,7 @@ def _tables(
         yield from ((stage, at, sign) for at in range(len(stage.trees)))
     for part, own in _addends(stage.step.definition, sign):
         if isinstance(part, Name) and part.name in plan.stage_of:
-            yield from _tables(plan, plan.stage_of[part.name], own, seen)
+            yield from added_tables(plan, plan.stage_of[part.name], own, seen)
 
 
 def _reason(run: Run, total: str, stage: Stage, at: int, sign: int) -> Reason | None:

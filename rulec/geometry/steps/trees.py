@@ -4,16 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from rulec.geometry.steps.plan import plan_of
 from rulec.spec.computed import Computed
 from rulec.spec.conditions import atoms
 from rulec.spec.model import Decision, Node, Spec, require_spec
 from rulec.spec.printer import show_name
-from rulec.spec.steps import Policy, Step, Tree, as_policy, computed_outcomes
+from rulec.spec.steps import Policy, Step, Terms, Tree, as_policy, computed_outcomes
 from rulec.spec.types import Kind, Type, Variable
 from rulec.support.errors import OptionError
 from rulec.support.prose import closest, listed
+
+
+class Part(NamedTuple):
+    """One of a spec's trees. A plain tree has no step, and a block no term."""
+
+    step: str | None
+    term: int | None  # from 1
+    tree: Decision
 
 
 def step_named(spec: Spec, name: str) -> Step:
@@ -62,6 +71,14 @@ def tree_of(spec: Spec, step: str | None = None, term: int | None = None) -> Dec
     decision = Decision(tuple(inputs), outputs, nodes, assumptions=tuple(assumptions))
     object.__setattr__(decision, "source", spec.source)
     return decision
+
+
+def parts_of(spec: Spec, step: Step) -> list[Part]:
+    if isinstance(spec, Decision):
+        return [Part(None, None, spec)]
+    if not isinstance(step.definition, Terms):
+        return [Part(step.name, None, tree_of(spec, step.name))]
+    return [Part(step.name, at + 1, tree_of(spec, step.name, at)) for at in range(len(step.trees))]
 
 
 def _as_text(output: Variable, position: int, nodes: Sequence[Node]) -> Variable:
