@@ -2,12 +2,18 @@
 
 A short `if` block becomes its conditions, tested in order. A long one, and any `when` block, is
 split as the search splits it, so a flat table of 10,000 rules costs a row about 14 tests.
-Last, any lopsided stretch of tests on one input is replaced by a binary search.
+Last, a lopsided tree is given shortcuts: see `Tests.shorten`.
 """
 
 from __future__ import annotations
 
-from rulec.geometry.cells import Cells, meet, minus, runs
+from bisect import bisect_left
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import Any
+
+from rulec.geometry.axes import Axis
+from rulec.geometry.cells import Cells, meet, minus
 from rulec.geometry.lowering import Program
 from rulec.geometry.paths import Block
 from rulec.geometry.regions import EVERYWHERE, Box, Region, covering_boxes
@@ -21,30 +27,23 @@ from rulec.support.collector import paused
 UNSURE = -(2**31)
 
 _SHORT_CHAIN = 6
-_LONG_STRETCH, _MOST_ENDS = 10, 64
+_MOST_ENDS = 64  # of the cells of one test, past which no more are merged into it
+_MOST_PATHS = 2**40  # where nodes are shared, their number can grow exponentially
+_Test = tuple[int, Cells]
 _Arm = tuple[Region, int]  # a condition, and where it leads
 
 
-class Diagram:
+class Tests:
     """Node `n` leads to `yes[n]` if axis `axis[n]` is in `cells[n]`, and else to `no[n]`.
 
     A target is a node's number, UNSURE, or `~k` for the leaf that is node `k` of the spec. Several
     nodes may lead to one. It holds for rows whose values all lie in their types.
     """
 
-    def __init__(self, program: Program) -> None:
-        self.axis: list[int] = []
-        self.cells: list[Cells] = []
-        self.yes: list[int] = []
-        self.no: list[int] = []
-        self._program = program
-        self._search = Search(program.axes)
-        self._entry = {node: ~node for node in program.spec.leaves}
-        with paused():
-            for parent in reversed(program.spec.blocks):
-                self._entry[parent] = self._block(parent)
-            self.root = self._chain(program.assumed, self._entry[ROOT], UNSURE)
-            self._straighten()
+    def __init__(
+        self, axis: list[int], cells: list[Cells], yes: list[int], no: list[int], root: int
+    ) -> None:
+        self.axis, self.cells, self.yes, self.no, self.root = axis, cells, yes, no, root
 
     def _node(self, axis: int, cells: Cells, yes: int, no: int) -> int:
         self.axis.append(axis)
@@ -52,6 +51,76 @@ class Diagram:
         self.yes.append(yes)
         self.no.append(no)
         return len(self.no) - 1
+
+    def shorten(self, axes: Sequence[Axis]) -> None:
+        """Replace each long *spine*, the path that always takes the larger side, by a search.
+
+        To pass `x > 1`, `y > 1`, `x > 2`, `y > 5`, `x > 3` is to pass `x > 3` and `y > 5`. So a few
+        tests tell whether a row gets halfway down a spine, and then that half is halved again.
+        It finds the spines only of nodes that are numbered after their targets.
+        """
+        sizes, lengths = [1] * len(self.no), [0] * len(self.no)  # in leaves; of spines
+        for node, (yes, no) in enumerate(zip(self.yes, self.no, strict=True)):
+            if_yes, if_no = sizes[yes] if yes >= 0 else 1, sizes[no] if no >= 0 else 1
+            larger, size = yes if if_yes > if_no else no, if_yes + if_no
+            sizes[node] = size if size < _MOST_PATHS else _MOST_PATHS
+            lengths[node] = lengths[larger] + 1 if larger >= 0 else 1
+        tops = [at for at, length in enumerate(lengths) if length > 3 * sizes[at].bit_length()]
+        replaced: set[int] = set()
+        for top in reversed(tops):
+            node, onward, exits = top, [], []
+            while node >= 0 and node not in replaced:
+                replaced.add(node)
+                axis, cells, yes, no = (each[node] for each in self._columns)
+                if (sizes[yes] if yes >= 0 else 1) <= (sizes[no] if no >= 0 else 1):
+                    cells, yes, no = minus(axes[axis].all, cells), no, yes
+                onward.append((axis, cells))
+                exits.append(no)
+                node = yes
+            if onward and all(cells for _, cells in onward):
+                exits.append(node)
+                before = [0, *accumulate(sizes[each] if each >= 0 else 1 for each in exits)]
+                new = self._halve(onward, exits, before, 0, len(onward))
+                for column in self._columns:
+                    column[top] = column[new]
+
+    @property
+    def _columns(self) -> tuple[list[Any], ...]:
+        return self.axis, self.cells, self.yes, self.no
+
+    def _halve(
+        self, onward: list[_Test], exits: list[int], before: list[int], first: int, last: int
+    ) -> int:
+        """For a row that leaves by one of these exits. `before` counts the leaves ahead of each."""
+        if first == last:
+            return exits[first]
+        middle = bisect_left(before, (before[first] + before[last + 1]) // 2, first + 1, last)
+        target = self._halve(onward, exits, before, middle, last)
+        merged: dict[tuple[int, bool], Cells] = {}  # two bounds are quicker apart than as a band
+        for axis, cells in onward[first:middle]:
+            key = axis, cells[0] == 0
+            merged[key] = cells = meet(merged[key], cells) if key in merged else cells
+            if not 0 < len(cells) <= _MOST_ENDS or 2 * len(merged) > middle - first + 1:
+                for at in reversed(range(first, middle)):
+                    target = self._node(*onward[at], target, exits[at])
+                return target
+        earlier = self._halve(onward, exits, before, first, middle - 1)
+        for (axis, _), cells in merged.items():
+            target = self._node(axis, cells, target, earlier)
+        return target
+
+
+class Diagram(Tests):
+    def __init__(self, program: Program) -> None:
+        super().__init__([], [], [], [], UNSURE)
+        self._program = program
+        self._search = Search(program.axes)
+        self._entry = {node: ~node for node in program.spec.leaves}
+        with paused():
+            for parent in reversed(program.spec.blocks):
+                self._entry[parent] = self._block(parent)
+            self.root = self._chain(program.assumed, self._entry[ROOT], UNSURE)
+            self.shorten(program.axes)
 
     def _chain(self, region: Region | None, yes: int, no: int) -> int:
         """Test a region from left to right, stopping as soon as the answer is known."""
@@ -127,46 +196,3 @@ class Diagram:
             narrowed = ((search.narrow(region, inner, news), target) for region, target in live)
             sides.append((inner, [(region, target) for region, target in narrowed if region]))
         return split[0], sides
-
-    def _straighten(self) -> None:
-        """A *stretch* is a node with the tests of the same axis that follow it unbroken."""
-        axes = self.axis
-        depths, sizes = [1] * len(axes), [1] * len(axes)
-        for node, targets in enumerate(zip(self.yes, self.no, strict=True)):
-            for target in targets:
-                if target >= 0 and axes[target] == axes[node]:
-                    depths[node] = max(depths[node], depths[target] + 1)
-                    sizes[node] += sizes[target]
-        replaced: set[int] = set()
-        for node in reversed([at for at, depth in enumerate(depths) if depth >= _LONG_STRETCH]):
-            if sizes[node] < depths[node] ** 2 and node not in replaced:
-                self._bisect(node, replaced)
-
-    def _bisect(self, top: int, replaced: set[int]) -> None:
-        axis = self.axis[top]
-        exits: list[tuple[int, int]] = []  # the first cell of each run, and where it leads
-        pending = [(top, self._search.full[axis])]
-        for node, cells in pending:
-            # Stopping early is always right, and here keeps the work linear.
-            if node < 0 or self.axis[node] != axis or node in replaced or len(cells) > _MOST_ENDS:
-                exits += [(start, node) for start, _ in runs(cells)]
-            elif cells:
-                replaced.add(node)
-                test = self.cells[node]
-                pending += [
-                    (self.yes[node], meet(cells, test)),
-                    (self.no[node], minus(cells, test)),
-                ]
-
-        def search(exits: list[tuple[int, int]]) -> int:
-            if not (half := len(exits) // 2):
-                return exits[0][1]
-            return self._node(axis, (0, exits[half][0]), search(exits[:half]), search(exits[half:]))
-
-        if len(exits) > 1:
-            new = search(sorted(exits))
-            self.cells[top], self.yes[top], self.no[top] = (
-                self.cells[new],
-                self.yes[new],
-                self.no[new],
-            )

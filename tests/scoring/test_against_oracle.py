@@ -134,3 +134,24 @@ def test_a_thousand_nested_bands_cost_a_row_ten_tests():
     for _ in range(10):
         level = [to[node] for node in level if node >= 0 for to in (diagram.yes, diagram.no)]
     assert max(level) < 0
+
+
+@pytest.mark.parametrize("missing", ["", " or missing"])
+def test_a_tree_that_is_lopsided_on_several_inputs_is_given_shortcuts(missing):
+    random = np.random.default_rng(0)
+    inputs = random.integers(3, size=300)
+    lines = [f"input x{at}: real{missing}" for at in range(3)]
+    for depth, at in enumerate(inputs):
+        test = f"x{at} < {depth}" if depth % 2 else f"x{at} > {600 - depth}"
+        lines += [f"{' ' * depth}if {test} -> {depth}", f"{' ' * depth}else:"]
+    spec = rulec.parse("\n".join([*lines, " " * 300 + "-> 300"]))
+    x = random.normal(300, 80, (900, 3)).round()
+    x[random.random(x.shape) < 0.3 * bool(missing)] = np.nan
+    depths = np.arange(300)
+    taken = np.where(depths % 2, x[:, inputs] < depths, x[:, inputs] > 600 - depths)
+    assert rulec.predict(spec, x).tolist() == np.c_[taken, np.ones(900)].argmax(axis=1).tolist()
+    diagram = Diagram(lower(spec))
+    level = {diagram.root}
+    for _ in range(50):
+        level = {to[node] for node in level if node >= 0 for to in (diagram.yes, diagram.no)}
+    assert not level
