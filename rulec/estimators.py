@@ -80,7 +80,7 @@ class _RuleTree(base.BaseEstimator):  # type: ignore[name-defined, misc]
     def apply(self, X: Any) -> NDArray[np.int64]:
         """The position of each row's leaf among the leaves of `spec_`."""
         scorer, X = self._scoring(X)
-        return scorer.place(scorer.read(X)).require()
+        return scorer.look_up(scorer.places, X)
 
 
 def _one_column(name: str, cells: Any, rows: int) -> Table:
@@ -178,8 +178,8 @@ class RuleTreeClassifier(base.ClassifierMixin, _RuleTree):  # type: ignore[name-
         scorer, X = self._scoring(X)
         derived = self.spec_.derived
         if "class positions" not in derived:
-            leaves = self.spec_.leaves.values()
-            derived["class positions"] = self._positions(leaf.values[0] for leaf in leaves)
+            (outcomes,) = scorer.outcomes.values.values()
+            derived["class positions"] = self._positions(outcomes.tolist())
         classes: NDArray[Any] = self.classes_.take(
             scorer.look_up(cast(NDArray[np.int64], derived["class positions"]), X)
         )

@@ -11,8 +11,10 @@ from decimal import Decimal
 from typing import Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 Dtype = Literal["float64", "float32", "int64"]
+_POWERS = np.array([float(10**power) for power in range(23)])  # all that a float64 holds exactly
 
 
 class Cut(NamedTuple):
@@ -51,3 +53,20 @@ def threshold(cut: Cut, dtype: Dtype) -> float | int:
         while not cut.has_below(shortest_decimal(single)):
             single = np.nextafter(single, np.float32(-np.inf))
     return float(single)
+
+
+def thresholds_at_most(cuts: NDArray[np.float64], dtype: Dtype) -> list[float | int]:
+    """The `threshold` of `x <= cut` for many cuts, each given as the float that stands for it."""
+    if dtype == "float64":
+        return list(cuts.tolist())
+    with np.errstate(all="ignore"):
+        if dtype == "int64":
+            is_plain, near = np.abs(cuts) < 2**53, np.floor(cuts).astype(np.int64)
+        else:  # a decimal of six digits is the shortest that prints its nearest float32
+            scale = _POWERS.take(5 - np.floor(np.log10(np.abs(cuts))).astype(np.intp), mode="clip")
+            digits, near = np.rint(cuts * scale), cuts.astype(np.float32)
+            is_plain = (digits / scale == cuts) & (np.abs(digits) <= 1e6)
+    found: list[float | int] = near.tolist()
+    for at in np.flatnonzero(~is_plain).tolist():
+        found[at] = threshold(Cut(shortest_decimal(cuts[at]), inclusive=True), dtype)
+    return found

@@ -14,7 +14,8 @@ import numpy as np
 from rulec.learner.cuts import Cuts
 from rulec.learner.leaves import Leaves
 from rulec.learner.rounding import as_decimal
-from rulec.learner.work import Ints
+from rulec.learner.work import Flags, Ints
+from rulec.scoring.compiled.forks import Forked, Forks
 from rulec.spec.building import Branch, flatten
 from rulec.spec.conditions import Compare, Condition, IsMissing, Member, Not, Or
 from rulec.spec.model import Keyword, Leaf, Node
@@ -56,6 +57,17 @@ class Outline:
             writer = _Writer(self)
             return [flatten(root, writer.expand) for root in roots]
 
+    def tests_a(self, kind: Kind) -> Flags:
+        """For each split, whether its input is of this kind."""
+        return np.array([each.kind is kind for each in self.inputs]).take(self.cuts.input)
+
+    def left_first(self, has_blanks: bool) -> Flags:
+        """For each split, whether its left side is the `if`, given that `else` takes the rest."""
+        cuts = self.cuts
+        by_cut = ~cuts.blanks_left if has_blanks else ~self.tests_a(Kind.BOOLEAN)
+        by_value = np.where(self.tests_a(Kind.LABELS), cuts.listed_left, by_cut)
+        return np.where(cuts.only_blanks, cuts.blanks_left, by_value)
+
 
 def value_at(tested: Tested, cut: float, whole_cut: int) -> Value:
     if tested.kind is Kind.DATE:
@@ -90,6 +102,24 @@ def or_blank(tested: Tested, test: Condition) -> Condition:
     return Or((_if_present(test), IsMissing(tested.name)))
 
 
+def _first_test(
+    tested: Tested, cuts: Cuts, split: int, has_blanks: bool, left_first: bool
+) -> Condition:
+    """A split's `if`, given that `else` takes blanks and new labels."""
+    if cuts.only_blanks[split]:
+        return IsMissing(tested.name)
+    if tested.kind is Kind.LABELS:
+        codes = cuts.labels[cuts.label_start[split] : cuts.label_end[split]]
+        test = label_test(tested, codes.tolist(), among=True)
+    else:
+        cut = value_at(tested, cuts.cut.item(split), cuts.whole_cut.item(split))
+        test = cut_test(tested, cut, left_first)
+    if not has_blanks:
+        return test
+    takes_blanks = left_first == cuts.blanks_left.item(split)
+    return or_blank(tested, test) if takes_blanks else _if_present(test)
+
+
 def as_bits(codes: Iterable[int]) -> int:
     return sum(1 << code for code in codes)
 
@@ -111,7 +141,8 @@ class _Writer:
         self.number = (np.where(is_split, np.cumsum(is_split), np.cumsum(~is_split)) - 1).tolist()
         self.leaves = outline.leaves.objects()
         self.inputs, self.has_catch_all = outline.inputs, outline.has_catch_all
-        self.labels = outline.cuts.labels.tolist()
+        self.labels, self.arrays = outline.cuts.labels.tolist(), outline.cuts
+        self.left_first = [outline.left_first(has_blanks).tolist() for has_blanks in (False, True)]
         columns = [each.tolist() for name, each in vars(outline.cuts).items() if name != "labels"]
         self.cuts: list[Any] = list(zip(*columns, strict=True))
 
@@ -126,16 +157,9 @@ class _Writer:
         has_blanks = (tested.may_be_blank or self.has_catch_all) and not never_blank >> number & 1
         first_allows = second_allows = allowed
         test: Condition
-        if only_blanks:
-            left_first, test = blanks_left, IsMissing(tested.name)
-        elif self.has_catch_all:
-            if tested.kind is Kind.LABELS:
-                left_first, test = listed_left, label_test(tested, self.labels[start:end], True)
-            else:
-                left_first = not blanks_left if has_blanks else tested.kind is not Kind.BOOLEAN
-                test = cut_test(tested, value_at(tested, cut, whole_cut), left_first)
-            if has_blanks:
-                test = or_blank(tested, test) if left_first == blanks_left else _if_present(test)
+        if self.has_catch_all or only_blanks:
+            left_first = self.left_first[has_blanks][self.number[node]]
+            test = _first_test(tested, self.arrays, self.number[node], has_blanks, left_first)
         else:
             if tested.kind is Kind.LABELS:
                 codes = self.labels[start:end]
@@ -170,7 +194,50 @@ class _Writer:
         ]
 
 
-class LearnedNodes(Sequence[Node]):
+def _forks(outline: Outline) -> Forks:
+    """What `_Writer` does one node at a time, done a level at a time."""
+    cuts, right, is_split = outline.cuts, outline.right, outline.right > 0
+    number = np.where(is_split, np.cumsum(is_split), np.cumsum(~is_split)) - 1
+    has_blanks = np.zeros(len(cuts.input), np.bool_)
+    byte, bit = cuts.input // 8, (1 << cuts.input % 8).astype(np.uint8)
+    nodes, never_blank = np.zeros(1, np.intp), np.zeros((1, len(outline.inputs) // 8 + 1), np.uint8)
+    while (going := is_split[nodes]).any():
+        nodes, never_blank = nodes[going], never_blank[going]
+        at, each = number[nodes], np.arange(len(nodes))
+        has_blanks[at] = never_blank[each, byte[at]] & bit[at] == 0
+        never_blank = np.tile(never_blank, (2, 1))
+        never_blank[each + len(each) * cuts.blanks_left[at], byte[at]] |= bit[at]
+        nodes = np.append(nodes + 1, right[nodes])
+    left_first = np.where(has_blanks, outline.left_first(True), outline.left_first(False))
+
+    targets, splits = np.where(is_split, number, ~number), np.flatnonzero(is_split)
+    sides = targets[np.array([splits + 1, right[splits]])]
+    others = np.flatnonzero(~outline.tests_a(Kind.REAL) | cuts.only_blanks)
+    # Splits that agree in all of these make the same test.
+    traits = cuts.input, cuts.only_blanks, cuts.whole_cut, cuts.blanks_left, has_blanks, left_first
+    conditions: list[Condition] = []
+    known: dict[object, int] = {}
+    condition, labels = np.full(len(splits), -1), cuts.labels.tolist()
+    columns = (each[others].tolist() for each in (cuts.label_start, cuts.label_end, *traits))
+    for split, start, end, *key in zip(others.tolist(), *columns, strict=True):
+        condition[split] = found = known.setdefault((*key, *sorted(labels[start:end])), len(known))
+        if found == len(conditions):
+            conditions.append(_first_test(outline.inputs[key[0]], cuts, split, *key[-2:]))
+    return Forks(
+        [each.name for each in outline.inputs],
+        cuts.input,
+        condition,
+        conditions,
+        cuts.cut,
+        left_first,
+        np.where(left_first, sides[0], sides[1]),
+        np.where(left_first, sides[1], sides[0]),
+        outline.leaves.objects,
+        None if outline.leaves.classes else outline.leaves.values,
+    )
+
+
+class LearnedNodes(Forked):
     """Stands for a tuple of Nodes, and makes it only when one is first asked for."""
 
     def __init__(self, outline: Outline) -> None:
@@ -179,6 +246,10 @@ class LearnedNodes(Sequence[Node]):
     @cached_property
     def _nodes(self) -> tuple[Node, ...]:
         return self._outline.branches([(0, 0, {})])[0]
+
+    def forks(self) -> Forks | None:
+        outline = self._outline
+        return _forks(outline) if outline.has_catch_all and len(outline.right) > 1 else None
 
     @overload
     def __getitem__(self, index: int) -> Node: ...

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from decimal import Decimal
 from functools import cached_property
 
 import numpy as np
 
 from rulec.data.convert.cells import Array
+from rulec.scoring.compiled.forks import Lowered
 from rulec.spec.model import Decision, Leaf
 from rulec.spec.types import Kind, Type, Value
+from rulec.support.collector import paused
 from rulec.support.errors import OptionError
 from rulec.support.prose import listed
 
@@ -35,10 +37,18 @@ def _shares_of(leaf: Leaf) -> frozenset[tuple[Value, Decimal]]:
 
 
 class Outcomes:
-    def __init__(self, spec: Decision) -> None:
-        self._spec = spec
+    def __init__(self, spec: Decision, lowered: Lowered | None = None) -> None:
+        self._spec, self._lowered = spec, lowered
         self._shares: dict[int, Array] = {}
         self._kinds: dict[bool, Array] = {}
+
+    @cached_property
+    def _leaves(self) -> Collection[Leaf]:
+        if self._lowered is None:
+            return self._spec.leaves.values()
+        with paused():
+            leaves = self._lowered.forks.leaves()
+        return [leaves[at] for at in self._lowered.order.tolist()]
 
     @cached_property
     def names(self) -> Array:
@@ -46,7 +56,10 @@ class Outcomes:
 
     @cached_property
     def values(self) -> dict[str, Array]:
-        leaves = self._spec.leaves.values()
+        lowered, first = self._lowered, self._spec.outputs[0]
+        if lowered and lowered.forks.numbers is not None and first.type.kind is Kind.REAL:
+            return {first.name: lowered.forks.numbers[lowered.order] + 0.0}  # never -0.0
+        leaves = self._leaves
         return {
             output.name: as_array([leaf.values[position] for leaf in leaves], output.type)
             for position, output in enumerate(self._spec.outputs)
@@ -57,8 +70,7 @@ class Outcomes:
         if with_shares not in self._kinds:
             numbers: dict[object, int] = {}
             given = (
-                (leaf.values, _shares_of(leaf) if with_shares else None)
-                for leaf in self._spec.leaves.values()
+                (leaf.values, _shares_of(leaf) if with_shares else None) for leaf in self._leaves
             )
             kinds = [numbers.setdefault(each, len(numbers)) for each in given]
             self._kinds[with_shares] = np.array([*kinds, -1])
@@ -78,7 +90,7 @@ class Outcomes:
     @cached_property
     def counted(self) -> int | None:
         """The position of the output whose classes the leaves' counts are of, if any has them."""
-        leaves = self._spec.leaves.values()
+        leaves = self._leaves
         seen = {value for leaf in leaves if leaf.stats for value, _ in leaf.stats.counts}
         if not seen:
             return None
@@ -90,7 +102,7 @@ class Outcomes:
         type = self._spec.outputs[position].type
         if type.kind is Kind.BOOLEAN:
             return [False, True]
-        given = (leaf.values[position] for leaf in self._spec.leaves.values())
+        given = (leaf.values[position] for leaf in self._leaves)
         return [*type.labels] or [value for value in dict.fromkeys(given) if value is not None]
 
     def _classified(self, output: str | None) -> int:
@@ -112,7 +124,7 @@ class Outcomes:
         position = self._classified(output)
         classes = dict.fromkeys(self._named(position))
         if position == self.counted:
-            for leaf in self._spec.leaves.values():
+            for leaf in self._leaves:
                 classes.update(leaf.stats.counts if leaf.stats else ())
         if self._spec.outputs[position].type.labels:
             return list(classes)
@@ -123,8 +135,8 @@ class Outcomes:
         position = self._classified(output)
         if position not in self._shares:
             column = {value: at for at, value in enumerate(self.classes(output))}
-            counts = np.zeros((len(self._spec.leaves), len(column)))
-            for row, leaf in zip(counts, self._spec.leaves.values(), strict=True):
+            counts = np.zeros((len(self._leaves), len(column)))
+            for row, leaf in zip(counts, self._leaves, strict=True):
                 if leaf.stats and position == self.counted:
                     for value, count in leaf.stats.counts:
                         row[column[value]] = count

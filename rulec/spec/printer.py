@@ -308,7 +308,8 @@ def fingerprint(spec: Decision) -> str:
 @once
 def is_stale(spec: Decision) -> bool:
     """Whether the splits were edited after the statistics were learned."""
-    return spec.learned is not None and spec.learned.splits not in (None, fingerprint(spec))
+    recorded = None if spec.learned is None else spec.learned.splits
+    return recorded is not None and recorded != fingerprint(spec)
 
 
 def _normal_form(condition: Condition) -> str:

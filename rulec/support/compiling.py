@@ -22,6 +22,7 @@ from typing import Any, TypeVar, cast, overload
 import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Result = TypeVar("Result")
 
 TINY, SMALL = 1.0, 8.0  # seconds uncompiled: about what it costs to load numba, and to compile
 
@@ -32,6 +33,7 @@ class job:
     spent = 0.0  # by the earlier jobs of this process that ran uncompiled
 
     def __init__(self, seconds: float) -> None:
+        self.gives_up = False
         self.is_small = job.spent + seconds < SMALL
         self.is_uncompiled = job.spent + seconds < TINY and not _compiling
 
@@ -61,6 +63,18 @@ class _NotCompiled(Exception):
     pass
 
 
+def if_compiled(call: Callable[[], Result], seconds: float) -> Result | None:
+    """For work that the caller has another way to do in `seconds`. None, if it had better."""
+    trial = job(seconds)
+    trial.gives_up = True
+    try:
+        with trial:
+            return call()
+    except _NotCompiled:
+        job.spent += seconds
+        return None
+
+
 def _refuse_if_small() -> None:
     if (current := _job.get()) and current.is_small:
         raise _NotCompiled
@@ -79,6 +93,8 @@ class _Kernel:
                 return (self._compiled or self._dispatcher())(*arguments, **keywords)
             except _NotCompiled:
                 cast(job, current).is_uncompiled = True
+        if current and current.gives_up:
+            raise _NotCompiled
         with np.errstate(all="ignore"):
             return self._function(*arguments, **keywords)
 

@@ -4,9 +4,9 @@ import sys
 FORKING = """
 import os, signal, threading
 import rulec, rulec.predicting
-from rulec.scoring.compiled import walker
+from rulec.scoring import scorer
 
-text, entered, prepare = "if x < 1 -> 1\\nelse -> 2", threading.Event(), walker.Diagram
+text, entered, prepare = "if x < 1 -> 1\\nelse -> 2", threading.Event(), scorer.Diagram
 forking = threading.Event()
 os.register_at_fork(before=forking.set)
 
@@ -15,7 +15,7 @@ def slowly(program):
     forking.wait()
     return prepare(program)
 
-walker.Diagram = slowly
+scorer.Diagram = slowly
 threading.Thread(target=rulec.predict, args=(rulec.parse(text), {"x": [0.0]})).start()
 entered.wait()
 if os.fork() == 0:

@@ -11,9 +11,10 @@ import numpy as np
 from rulec.data.convert.cells import Array
 from rulec.geometry.axes import Axis, LabelAxis, NumberAxis
 from rulec.geometry.cells import Cells, runs
-from rulec.geometry.diagram import UNSURE, Diagram
+from rulec.geometry.diagram import UNSURE, Tests
 from rulec.geometry.lowering import Program
-from rulec.geometry.thresholds import Dtype
+from rulec.geometry.thresholds import Dtype, thresholds_at_most
+from rulec.scoring.compiled.forks import CutAxis
 from rulec.scoring.compiled.kernels import (
     BAND,
     FEED,
@@ -52,6 +53,14 @@ class _Plan(NamedTuple):
     block: int
 
 
+def _exact_thresholds(axis: NumberAxis, edges: list[int], dtype: Dtype) -> list[float | int]:
+    """The edges begin and end with the type's own."""
+    if not isinstance(axis, CutAxis):
+        return [axis.threshold(edge, dtype) for edge in edges]
+    inner = thresholds_at_most(axis.cuts[np.array(edges[1:-1], np.intp) - 1], dtype)
+    return [axis.whole.threshold(0, dtype), *inner, axis.whole.threshold(1, dtype)]
+
+
 def _thresholds(axis: Axis, edges: list[int], dtype: str) -> Array:
     """The greatest key below each edge. The edge past the missing cell is above every key."""
     inner = edges[: bisect_left(edges, axis.size + 1)]
@@ -60,7 +69,7 @@ def _thresholds(axis: Axis, edges: list[int], dtype: str) -> Array:
         is_open = axis.other is not None
         keys = np.array([GREATEST if is_open and e == axis.size else e - 1 for e in inner])
     else:
-        exact = [cast(NumberAxis, axis).threshold(edge, cast(Dtype, dtype)) for edge in inner]
+        exact = _exact_thresholds(cast(NumberAxis, axis), inner, cast(Dtype, dtype))
         if dtype == "int64":
             keys = np.array([min(max(each, LEAST), GREATEST - 1) for each in exact])
         else:
@@ -77,12 +86,12 @@ class Walker:
     Step 0 is the root.
     """
 
-    def __init__(self, program: Program, positions: Array) -> None:
-        self._program = program
+    def __init__(self, program: Program, diagram: Tests, positions: Array) -> None:
+        """`positions` has the place among the leaves of each target `~k`."""
+        self.program = program
         self._all_numbers = all(program.axes[each].type.is_number for each in program.tested)
         self._flag_list = bytearray([True])
         with paused():
-            diagram = Diagram(program)
             self._tests: list[tuple[int, ...]] = [()] * len(diagram.axis)
             nodes = zip(diagram.axis, diagram.cells, diagram.no, diagram.yes, strict=True)
             for number, node in enumerate(nodes):
@@ -98,7 +107,7 @@ class Walker:
             np.frombuffer(self._flag_list, np.uint8), (0, self._mask.max(initial=0))
         )
         self._child = np.where(targets >= 0, 2 * targets + 1, np.arange(len(targets)))
-        self._leaves = np.full(len(targets), len(program.spec.leaves), np.uint32)
+        self._leaves = np.full(len(targets), positions.max() + 1, np.uint32)
         self._leaves[self._testing] = UNDER_WAY
         is_leaf = (targets < 0) & (targets != UNSURE)
         self._leaves[is_leaf] = positions[~targets[is_leaf]]
@@ -107,7 +116,7 @@ class Walker:
 
     def _test(self, number: int, cells: Cells, no: int, yes: int) -> tuple[int, ...]:
         """The axis, the band's edges, its first flag or 0, and the targets outside and inside."""
-        axis = self._program.axes[number]
+        axis = self.program.axes[number]
         end = axis.all[-1]
         if len(cells) == 2 and cells[0] == 0:
             return number, cells[1], end, 0, yes, no
@@ -129,7 +138,7 @@ class Walker:
         return number, cells[middle], end, 0, len(self._tests) - 2, len(self._tests) - 1
 
     def _make_plan(self, dtypes: tuple[np.dtype, ...], pitch: int) -> _Plan:
-        program = self._program
+        program = self.program
         block = min(max(_KEYS_OF_A_BLOCK // max(pitch, len(dtypes)) // 8 * 8, 32), 256)
         feeds, steps = np.zeros(len(dtypes), FEED), np.zeros(len(self._child), STEP)
         steps["child"], steps["threshold"] = self._child, MISSING
@@ -163,7 +172,7 @@ class Walker:
         return _Plan(feeds, steps, needed, pitch, block)
 
     def _make_matrix_plan(self, dtype: np.dtype, width: int, strides: tuple[int, int]) -> _Plan:
-        tested = self._program.tested
+        tested = self.program.tested
         packed = strides == (width * dtype.itemsize, dtype.itemsize)
         whole_rows = packed and 1 < width <= 6 * len(tested)
         plan = self._plan((dtype,) * len(tested), width if whole_rows else 1)
@@ -177,7 +186,7 @@ class Walker:
         return (
             self._all_numbers
             and matrix.ndim == 2
-            and matrix.shape[1] == len(self._program.axes)
+            and matrix.shape[1] == len(self.program.axes)
             and matrix.dtype in _MATRICES
             and _is_walkable(matrix)
         )
@@ -222,9 +231,11 @@ class Walker:
                 return walk(*shared, *_NOT_COUNTING, *part), _NONE_FALLEN
             tally = np.zeros(1 + passed.shape[1], np.uint64)
             doubts, (rows, *words) = walk(*shared, passed, tally, *part), tally.tolist()
-            tested = enumerate(self._program.tested if rows else ())
+            if not rows:
+                return doubts, _NONE_FALLEN
+            tested = enumerate(self.program.tested)
             axes = (
-                self._program.axes[axis] for at, axis in tested if words[at // 64] >> at % 64 & 1
+                self.program.axes[axis] for at, axis in tested if words[at // 64] >> at % 64 & 1
             )
             return doubts, Fallen(rows, frozenset(axis.name for axis in axes))
 
