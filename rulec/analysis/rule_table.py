@@ -141,6 +141,8 @@ def _alike(numbers: Sequence[float]) -> Callable[[float | None], str]:
     if max(sizes) - min(sizes) > 3 or not -5 < min(sizes) < 12:
         return lambda number: show_number(number, 4)
     places = max(0, 3 - max(sizes), 1 - min(sizes))
+    while places and all(round(each, places - 1) == round(each, places) for each in numbers):
+        places -= 1
     return lambda number: "-" if number is None else f"{number:,.{places}f}"
 
 

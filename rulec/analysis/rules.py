@@ -183,7 +183,7 @@ class _Figures:
         if column is None:
             position = {label: at for at, label in enumerate(tally.classes)}
             own = [position.get(leaf.values[0], -1) for leaf in tree.leaves.values()]  # type: ignore[arg-type]
-            column, self.title = np.array([*own, -1]), "share of class"
+            column, self.title = np.array([*own, -1]), "class rate"
             self._telling = tally.weight * np.nansum((means - overall) ** 2, axis=1)
         else:
             label = tally.classes[column] if tally.classes else event
@@ -192,7 +192,7 @@ class _Figures:
             if not is_word and self._is_rate and str(label).casefold() in ("false", "0"):
                 name = f"not {name}"
             self.title = f"{name} rate" if self._is_rate else f"mean {name}"
-            shown = show_share if self._is_rate else lambda mean: show_number(mean, 4)
+            shown = show_share if self._is_rate else lambda mean: show_number(mean, 3)
             self.summary += f"; {self.title} {shown(overall[column])}"
             self._telling = tally.weight * np.nan_to_num(means[:, column] - overall[column]) ** 2
         picked = np.broadcast_to(column, len(means))

@@ -36,10 +36,10 @@ def whole_conditions(spec: Spec, tree: Decision, blank: Collection[str] = ()) ->
     search, axes = program.search(), program.axes
     usual = _usual(spec, tree, blank)
     written = {
-        (atom.name, value)
+        (atom.name, *cut)
         for node in tree.nodes
         for atom in (atoms(node.condition) if node.condition else ())
-        for value in _ends(atom)
+        for cut in _cuts(atom)
     }
     found = dict.fromkeys(tree.leaves, NEVER)
     for node, region in leaf_regions(program, search, Region({})):
@@ -63,12 +63,19 @@ def whole_conditions(spec: Spec, tree: Decision, blank: Collection[str] = ()) ->
     return list(found.values())
 
 
-def _ends(test: Condition) -> Sequence[Value | None]:
-    return test.interval[:2] if isinstance(test, Within) else [getattr(test, "value", None)]
+def _cuts(test: Condition) -> Sequence[tuple[Value | None, int]]:
+    """Each number of a test, with 1 if it cuts just above it and -1 if just below."""
+    if isinstance(test, Within):
+        low, high, low_closed, high_closed = test.interval
+        return [(low, -1 if low_closed else 1), (high, 1 if high_closed else -1)]
+    if not isinstance(test, Compare):
+        return []
+    ways = {"<=": [1], ">": [1], "<": [-1], ">=": [-1]}.get(test.operator, [1, -1])
+    return [(test.value, way) for way in ways]
 
 
 def _as_written(
-    condition: Condition, program: Program, written: Collection[tuple[str, Value | None]]
+    condition: Condition, program: Program, written: Collection[tuple[str, Value | None, int]]
 ) -> Condition:
     """With the author's own numbers: `x < 1800`, though on integers that is `x <= 1799`."""
     if isinstance(condition, And | Or):
@@ -81,10 +88,10 @@ def _as_written(
         return condition
 
     def opened(end: Value | None, way: int) -> Decimal | None:
-        if not isinstance(end, Decimal) or (name, end) in written:
+        if not isinstance(end, Decimal) or (name, end, way) in written:
             return None
         beyond = end + way * Decimal(1).scaleb(-held.places)
-        return beyond if (name, beyond) in written else None
+        return beyond if (name, beyond, -way) in written else None
 
     if isinstance(condition, Within):
         ends = condition.interval

@@ -100,3 +100,9 @@ def test_every_table_is_a_frame():
 
 def test_wide_characters_line_up():
     assert aligned([["東京", "1"], ["Paris", "2"]]) == "東京   1\nParis  2"
+
+
+def test_a_cut_keeps_its_number_beside_one_a_step_away():
+    branches = "if n <= 2 -> a\nelif z > 0 -> d\nelif n <= 3 -> b\nelse -> c"
+    spec = rulec.parse("input n: integer\ninput z: real\n" + branches)
+    assert {rule.outcome: rule.condition for rule in rulec.rules(spec)}["d"] == "n > 2 and z > 0"
