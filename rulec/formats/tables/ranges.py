@@ -16,16 +16,20 @@ from rulec.spec.types import Interval, Type, Value
 from rulec.support.errors import FormatError
 
 _POWERS = {"k": 3, "thousand": 3, "lakh": 5, "m": 6, "mm": 6, "mn": 6, "million": 6, "crore": 7}
-_POWERS |= {"b": 9, "bn": 9, "billion": 9}
-_MULTIPLIER = r"(?i:[kmb]|[bm]n|mm| ?(?:k|thousand|million|billion|lakh|crore)s?)\b"
+_POWERS |= {"b": 9, "bn": 9, "billion": 9, "lac": 5, "cr": 7, "mio": 6}
+_MULTIPLIER = r"(?i:[kmb]|[bm]n|mm| ?(?:k|thousand|million|billion|lakh|lac|crore|cr|mio)s?)\b"
 MULTIPLIED = re.compile(rf"(?<![\d.,])(\d[\d.,]*)({_MULTIPLIER})")
 _BAND = re.compile(
     r"[<>≤≥+~]|\d(?: ?[a-z]{1,9})?\s*(?:[-–—]|to|\.\.)\s*[$€£]?\d|^[\[(].*\d"
     r"|^(?:under|over|up to|above|below|less than|more than|at least)\b|\d \w* ?(?:or|and) [a-z]",
     re.I,
 )
+_NO_UNITS = (
+    r"to|or|and|thru|through|plus|[ap]m|xx+|up(?! to)|(?:up|on|down)wards?|over|under|above|below"
+    r"|older|younger|more|less|max|(?:ex|in)cl\w*"
+)
 _UNIT = re.compile(
-    rf"(?<=\d)(?!{_MULTIPLIER}|(?i:e[-+]?\d| ?(?:to|or|and|thru|through|plus|[ap]m|xx+)\b))"
+    rf"(?<=\d)(?!{_MULTIPLIER}|(?i:e[-+]?\d| ?(?:{_NO_UNITS})\b))"
     r" ?(°?[^\W\d¹²³⁰-⁹][\w/]*)"
 )
 _DASHED = re.compile(r"(\d+) ?[-–—] ?(\d+)")
@@ -43,6 +47,9 @@ class Ranges:
         )
         units = {unit.removesuffix("s") for text in texts for unit in _UNIT.findall(text)}
         has_unit = self._has_numbers and len(units) == 1 and not any(map(_MONTH.match, units))
+        # A word that follows only lone numbers may be what makes bands of them: `18 aufwärts`.
+        bands = [text for text in texts if _BAND.search(text)]
+        has_unit &= not bands or any(map(_UNIT.search, bands))
         self._unit = units.pop() if has_unit and not any(map(looks_like_date, texts)) else None
         self._words = {_word(found) for text in texts for found in MULTIPLIED.finditer(text)}
         # On its own, 5m is as likely metres or months.

@@ -290,3 +290,15 @@ def test_the_name_may_follow_its_limit(read):
 
 def test_one_label_is_not_all_that_there_are(read):
     assert not rulec.check(read("sex,age,y\nM,< 18,1\nM,>= 18,2\n")).ok
+
+
+@pytest.mark.parametrize(
+    "cell", ["10 up", "10 onwards", "10 under", "10以上", "10 aufwärts", "10-20 excl"]
+)
+def test_a_word_that_says_where_a_band_ends_is_no_unit(read, cell):
+    with pytest.raises(rulec.FormatError, match="row 3"):
+        read(column("0-9", cell))
+
+
+def test_crores_are_multiplied(read):
+    assert read(column("< 50 lac", "50 lac-1 Cr")) == read(column("< 5000000", "5000000-10000000"))
