@@ -150,10 +150,10 @@ def from_model(
     title = type(estimator).__name__
     libraries = [each.__module__.partition(".")[0] for each in type(estimator).__mro__]
     if "rulec" in libraries:
-        require_taken(f"a {title}", options, ())
+        require_taken(title, options, ())
         if steps:
             raise FormatError(
-                f"a {title} takes labels and blanks as they are, so fit it without the pipeline; "
+                f"{title} takes labels and blanks as they are, so fit it without the pipeline; "
                 "its `spec_` is over the changed columns"
             )
         spec = getattr(estimator, "spec_", estimator)
@@ -166,7 +166,7 @@ def from_model(
         raise FormatError(f"{title} is not a model of scikit-learn, XGBoost or LightGBM{advice}")
     with paused():
         spec = _reader(_LIBRARIES[library], library, options)(model)
-    return _credited(spec, f"a {title}{' and its pipeline' * bool(steps)}")
+    return _credited(spec, f"a fitted {title}{' and its pipeline' * bool(steps)}")
 
 
 def _start_of(path: Path) -> bytes:

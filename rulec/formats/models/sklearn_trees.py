@@ -54,9 +54,7 @@ def from_sklearn(source: object, **options: Unpack[ModelKeywords]) -> Spec:
     useless = (
         {"categories"} if families & {_BOOSTING, _HISTOGRAMS} else {"categories", "iterations"}
     )
-    require_taken(
-        f"a {title}", options, [x for x in ModelKeywords.__annotations__ if x not in useless]
-    )
+    require_taken(title, options, [x for x in ModelKeywords.__annotations__ if x not in useless])
     conversion = Conversion(steps, options)
     if _HISTOGRAMS in families:
         return read_histograms(model, conversion)

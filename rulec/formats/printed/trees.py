@@ -167,8 +167,8 @@ def _below(name: str, text: str) -> tuple[Condition, bool]:
     is_fine = bool(10.0**-places <= np.spacing(abs(single)) / 4)
     if not is_fine or f"{float(single):.{places}f}" == text:
         cut = float(single)
-    # A cut is midway between two values, so it ends in 5, or in the zeros that pad it.
-    is_rounded = not (is_fine or (places and text[-1] in "05"))
+    # A cut is midway between two values, so it ends in 5, or in the zeros that pad it; -0 is none.
+    is_rounded = not (is_fine or (places and text[-1] in "05" and (cut or text[0] != "-")))
     return below(Variable(name, Type(Kind.FLOAT32)), cut, inclusive=True, single=True), is_rounded
 
 

@@ -65,11 +65,11 @@ def type_of(declared: Expression, engine: Engine) -> Type | None:
     """What a SQL type holds, if a spec has the like."""
     if not isinstance(declared, exp.DataType):
         return None
-    if declared.is_type("boolean", "bit"):
+    sizes = [int(each.name) for each in declared.expressions if each.name.isdecimal()]
+    if declared.is_type("boolean", "bit") and sizes in ([], [1]):
         return Type(Kind.BOOLEAN)
     if declared.is_type(*exp.DataType.INTEGER_TYPES):
         return Type(Kind.INTEGER)
-    sizes = [int(each.name) for each in declared.expressions if each.name.isdecimal()]
     places = [*sizes, 0, 0][1]
     is_grid = sizes and places <= MAX_DECIMAL_PLACES and engine.title != "SQLite"  # which is lax
     if declared.is_type("decimal") and is_grid:

@@ -166,7 +166,8 @@ class Inputs:
         if likeness(text) != likeness(column.labels[other]):
             return (
                 f"{shown} could be {own} or, if the file is not {self.table.guessed_encoding}, "
-                f"{label}; name its encoding, as in --encoding {self.table.guessed_encoding}"
+                f"{label}; name its encoding: --encoding {self.table.guessed_encoding} only if "
+                "that cell is spelt rightly here"
             )
         options = (
             "--labels exact" if self.table.options.labels else "--labels exact or --labels loose"

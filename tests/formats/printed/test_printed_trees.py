@@ -231,3 +231,9 @@ def test_rpart_cuts_that_fill_its_digits_are_rounded(tmp_path):
     with pytest.raises(rulec.FormatError, match=r"line 2: .*digits = 15"):
         imported(tmp_path, "tree.txt", text)
     assert answer(imported(tmp_path, "tree.txt", text, rounded_cuts=True), x=0) == 1
+
+
+def test_a_cut_of_minus_zero_is_rounded(tmp_path):
+    model = DecisionTreeClassifier().fit([[-0.004], [0.0]], [0, 1])
+    with pytest.raises(rulec.FormatError, match=r"the cut -0\.00 was rounded"):
+        imported(tmp_path, "tree.txt", export_text(model))

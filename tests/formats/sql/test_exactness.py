@@ -189,3 +189,10 @@ def test_an_export_of_steps_is_refused_by_name(read, dialect):
     spec = rulec.parse("input x: real\nlet p =\n    if x < 1 -> 1\n    else -> 2\noutput y = p + x")
     with pytest.raises(rulec.FormatError, match="export of a spec with steps"):
         read(rulec.export(spec, "sql", dialect=dialect))
+
+
+def test_several_bits_are_no_boolean(read):
+    query = (
+        "CREATE TABLE t (n BIT(3) NOT NULL); SELECT CASE n WHEN 0 THEN 1 WHEN 1 THEN 2 END FROM t"
+    )
+    assert not rulec.check(read(query, dialect="mysql")).ok
