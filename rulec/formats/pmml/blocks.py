@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from decimal import Decimal
 
-from rulec.formats.read.conforming import FALSE, TRUE
+from rulec.formats.read.conforming import FALSE, TRUE, either
+from rulec.spec.building import Branch, flatten
 from rulec.spec.computed import Computed, Difference
-from rulec.spec.conditions import Compare, Condition, Operator
+from rulec.spec.conditions import Compare, Condition, IsMissing, Operator
 from rulec.spec.formulas import Chain, Formula, Number, Operation
 from rulec.spec.model import ROOT, Keyword, Leaf, Node
 from rulec.spec.printer import computed
@@ -64,13 +65,49 @@ def with_leaves(block: Block, change: Callable[[Leaf], Formula | Value | None]) 
     return tuple(replace(x, leaf=Leaf((outcome(change(x.leaf)),))) if x.leaf else x for x in block)
 
 
+def merged(block: Block, only_remarked: bool = False) -> Block:
+    """A block without gaps, with neighbours of one outcome joined.
+
+    With `only_remarked` the source's own branches stay, as they have no comments.
+    """
+    beneath: dict[int, list[Branch[int | Leaf]]] = {}
+    for place, node in reversed(list(enumerate(block))):
+        own = beneath.get(place, [])
+        is_one = len(own) == 1 and isinstance(own[0].beneath, Leaf) and not only_remarked
+        inside = node.leaf or (own[0].beneath if is_one else place)
+        branch = Branch(node.keyword, node.condition, inside, node.comment * only_remarked)
+        later = beneath.setdefault(node.parent, [])  # the last one first
+        is_same = later and later[-1].beneath == inside
+        if is_same and (
+            not only_remarked or (branch.comment and later[-1].comment and later[-1].condition)
+        ):
+            after = later.pop()
+            test = None
+            if after.condition and node.condition:
+                tests = sorted(
+                    (node.condition, after.condition), key=lambda x: isinstance(x, IsMissing)
+                )
+                test = either(*tests)
+            branch = Branch(node.keyword if test else Keyword.ELSE, test, inside, after.comment)
+        later.append(branch)
+
+    def expand(item: int | Leaf) -> Leaf | list[Branch[int | Leaf]]:
+        if isinstance(item, Leaf):
+            return item
+        first = beneath[item][-1].beneath
+        return first if len(beneath[item]) == 1 and isinstance(first, Leaf) else beneath[item][::-1]
+
+    top: int | Leaf = ROOT
+    return flatten(top, expand)
+
+
 def outcomes_of(block: Block) -> list[Value | None]:
     return [node.leaf.values[0] for node in block if node.leaf]
 
 
 def as_term(block: Block) -> Block:
     """A term of a sum starts with `if`."""
-    if block[0].keyword is not Keyword.WHEN:
+    if not block or block[0].keyword is not Keyword.WHEN:
         return block
     return tuple(
         replace(node, keyword=Keyword.ELIF if place else Keyword.IF)

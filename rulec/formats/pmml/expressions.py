@@ -31,10 +31,11 @@ from rulec.formats.pmml.recoding import RECODINGS, recoded, source_of
 from rulec.formats.pmml.schema import with_order
 from rulec.formats.pmml.scopes import Draft, Scope, simplest, unswapped
 from rulec.formats.read.assembling import NUMBER, excerpt, read_unpadded, refuse_empty_text
-from rulec.formats.read.conforming import FALSE, TRUE, both, either, opposite
+from rulec.formats.read.conforming import FALSE, TRUE, both, either, negation, opposite
 from rulec.formats.shared.xml_documents import required
 from rulec.spec.conditions import Condition, Operator
 from rulec.spec.formulas import Call, Formula, Name, Number, Operation
+from rulec.spec.steps import Combine, Terms
 from rulec.spec.types import Kind, Rounding, Type, Value
 from rulec.support.errors import FormatError
 
@@ -148,7 +149,9 @@ class _Reader:
         is_whole = all(each.is_whole for each in given)
         if function in ("min", "max", *_REPEATED) and numbers:
             if self.draft.blank(*numbers) != FALSE:
-                raise FormatError(f"{function} skips blanks; import it with --no-blanks")
+                return self._calculated(
+                    self._without_blanks(function, numbers), given, function not in _REPEATED
+                )
             total = numbers[0]
             if function not in _REPEATED:
                 total = Call(Operation(function), tuple(numbers)) if numbers[1:] else total
@@ -179,6 +182,17 @@ class _Reader:
                 self.draft.types[step.name] = replace(whole, rounding=None)
                 return replace(self.draft.field(step), is_whole=True)
         raise FormatError(f"the model computes by Apply {excerpt(function)}, which steps cannot")
+
+    def _without_blanks(self, function: str, numbers: Sequence[Formula]) -> Formula:
+        """These functions pass over a blank, unless all are."""
+        draft = self.draft
+        combine = {"min": Combine.LOWEST, "max": Combine.HIGHEST, "sum": Combine.SUM}.get(function)
+        if combine is None:
+            raise FormatError(f"{function} passes over blanks; import it with --no-blanks")
+        blanks = [draft.blank(each) for each in numbers]
+        cases = [(negation(x), always(y)) for x, y in zip(blanks, numbers, strict=True)]
+        terms = (first_of([each]) for each in (*cases, (both(*blanks), always(None))))
+        return draft.let(self.name, Terms(combine, tuple(each for each in terms if each)))
 
     def _truth(self, function: str, given: list[Field]) -> Truth | None:
         if function in ("and", "or"):

@@ -8,7 +8,16 @@ from decimal import Decimal
 from functools import cache, partial
 from xml.etree.ElementTree import Element
 
-from rulec.formats.pmml.blocks import ONE, ZERO, always, chain, first_of, outcomes_of, with_leaves
+from rulec.formats.pmml.blocks import (
+    ONE,
+    ZERO,
+    always,
+    chain,
+    first_of,
+    merged,
+    outcomes_of,
+    with_leaves,
+)
 from rulec.formats.pmml.expressions import derived_field, expression_in
 from rulec.formats.pmml.fields import Field
 from rulec.formats.pmml.predicates import predicate_of
@@ -97,7 +106,7 @@ def _tree(model: Element, scope: Scope, scores: Scores) -> Prediction:
     scope.draft.holes += count_holes(block)
     if applies != TRUE:
         block = first_of([(applies, block), (TRUE, always(scores.null().values[0]))])
-    bare = Tree(with_leaves(block, lambda leaf: leaf.values[0]))
+    bare = Tree(merged(with_leaves(block, lambda leaf: leaf.values[0]), only_remarked=True))
     if scores.is_regression:
         return Prediction(bare)
     leaves = [node.leaf for node in block if node.leaf and node.leaf.values[0] is not None]
@@ -127,6 +136,7 @@ def _segmented(model: Element, scope: Scope, scores: Scores, name: str, depth: i
     segments: list[Segment] = []
     blanks: list[Condition] = []  # where a link of a chain has no prediction
     shared = scope.inner()
+    last_sure = max((n for n, x in enumerate(elements, 1) if x.find("True") is not None), default=0)
     for number, element in enumerate(elements, 1):
         with at(f"segment {excerpt(element.get('id', str(number)))}"):
             if element.find("VariableWeight") is not None:
@@ -135,6 +145,8 @@ def _segmented(model: Element, scope: Scope, scores: Scores, name: str, depth: i
             if method != "modelChain" and inner.get("functionName") != model.get("functionName"):
                 raise FormatError("its functionName is not that of the model around it")
             inside = entered(shared, inner)
+            if method == "modelChain" and number < last_sure:
+                inside.targets = targets_of(inner)  # it only feeds the rest
             inside.applies = both(scope.applies, applies)
             if method == "selectFirst":
                 inside.applies = both(inside.applies, *(negation(x.applies) for x in segments))

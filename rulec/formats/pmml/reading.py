@@ -8,6 +8,7 @@ from pathlib import Path
 from xml.etree.ElementTree import Element
 
 from rulec.formats.pmml.models import entered, model_in, read_model
+from rulec.formats.pmml.pruning import without_dead_branches
 from rulec.formats.pmml.schema import Inputs
 from rulec.formats.pmml.scopes import Draft, Prediction, Scope
 from rulec.formats.pmml.scores import Scores
@@ -112,7 +113,8 @@ def _whole(model: Element, scope: Scope) -> Policy:
     )
     steps = draft.steps()
     assumptions = tuple(map(Assume, draft.assumptions))
-    return Policy(tuple(draft.inputs), outputs_of(steps), tuple(steps), assumptions=assumptions)
+    policy = Policy(tuple(draft.inputs), outputs_of(steps), tuple(steps), assumptions=assumptions)
+    return without_dead_branches(policy, draft.own)
 
 
 def _ends(model: Element) -> list[Element]:

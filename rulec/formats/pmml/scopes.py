@@ -38,6 +38,8 @@ class Draft:
         self.functions = {each.get("name"): each for each in document.iter("DefineFunction")}
         self.reserved: set[str] = set()  # for outputs
         self.holes = 0
+        self.own: set[str] = set()  # the steps whose branches are the reader's, not the source's
+        self._own_types: dict[object, Type | None] = {}
         self.resolving: list[tuple[int, str]] = []
         self._builder = PolicyBuilder(self.inputs)
         self.types = self._builder.types
@@ -63,11 +65,19 @@ class Draft:
         if len(self._builder.steps) > 10 * MAX_STEPS:
             raise LimitError(f"the model needs more than {MAX_STEPS:,} steps")
         known = self._names.get(_key(quantity))
+        if not known and _key(quantity) in self._own_types:
+            self.own.add(name)
+            type = self._own_types[_key(quantity)]
         add = self._builder.output if is_output else self._builder.let
         made = add(name, known[1] if known else quantity, type)
         if not (known or (type and type.rounding)):
             self._names[_key(quantity)] = quantity, made
         return made
+
+    def as_own(self, quantity: Quantity, type: Type | None = None) -> Quantity:
+        """Mark branches that the reader made up, and give the type that their step will declare."""
+        self._own_types[_key(quantity)] = type
+        return quantity
 
     def block(self, wanted: str, quantity: Quantity) -> Block:
         """A value as it can stand beneath a branch."""
@@ -117,15 +127,21 @@ class Draft:
         return tidy(assemble(nodes, tested, [output], assumptions=self.assumptions))
 
     def steps(self) -> list[Step]:
-        needed: set[str] = set()
-        kept = []
-        for step in reversed(self._builder.steps):
-            if step.is_output or step.name in needed:
-                needed.update(step.uses)
-                kept.append(step)
+        kept = needed(self._builder.steps)
         if len(kept) > MAX_STEPS:
             raise LimitError(f"the model needs more than {MAX_STEPS:,} steps")
-        return kept[::-1]
+        return kept
+
+
+def needed(steps: Sequence[Step]) -> list[Step]:
+    """The outputs, and the steps that lead to them."""
+    used: set[str] = set()
+    kept = []
+    for step in reversed(steps):
+        if step.is_output or step.name in used:
+            used.update(step.uses)
+            kept.append(step)
+    return kept[::-1]
 
 
 def _key(quantity: Quantity) -> object:

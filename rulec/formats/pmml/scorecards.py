@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal
@@ -29,6 +30,7 @@ from rulec.spec.conditions import Compare, Condition
 from rulec.spec.formulas import Formula, Name, Number, Operation
 from rulec.spec.model import Leaf
 from rulec.spec.steps import Combine, Terms, Tree
+from rulec.spec.types import Kind, Type
 from rulec.support.errors import FormatError
 
 _NO_ATTRIBUTE = Leaf((None,))
@@ -98,7 +100,7 @@ def _points(attribute: Element, name: str, scope: Scope) -> Formula:
 class _Reasons:
     """Each code's distances from their baselines are added, and the codes ranked by that.
 
-    A code on the wrong side of its baseline is no reason. Of equals, the first in the file wins.
+    A code on the wrong side of its baseline is no reason. Of equals, the earlier characteristic wins.
     """
 
     def __init__(self, model: Element, parts: Sequence[_Characteristic], scope: Scope) -> None:
@@ -112,7 +114,7 @@ class _Reasons:
     @cached_property
     def _candidates(self) -> list[_Reason]:
         draft = self.draft
-        sources: dict[str, list[tuple[Condition, Name]]] = {}
+        found: list[_Reason] = []
         for element, points, bands in self.parts:
             text = element.get("baselineScore", self.model.get("baselineScore"))
             usual = element.get("reasonCode", "")
@@ -126,15 +128,15 @@ class _Reasons:
             step = draft.let(f"{points.name}_reason", Tree(block)).name
             for code in draft.types[step].labels:
                 applies = Compare(step, "=", code) if draft.types[step].labels[1:] else TRUE
-                sources.setdefault(code, []).append((applies, gap))
-        found = []
-        for code, parts in sources.items():
-            distance = parts[0][1]
-            if parts[1:]:
-                terms = tuple(first_of([(where, always(gap))]) for where, gap in parts)
-                distance = draft.let(f"{code}_{self.side}", Terms(Combine.SUM, terms))
-            found.append(_Reason(code, either(*(where for where, _ in parts)), distance))
-        return found
+                found.append(_Reason(code, applies, gap))
+        totals = {}
+        for code, count in Counter(each.code for each in found).items():
+            if count > 1:
+                terms = (
+                    first_of([(x.applies, always(x.distance))]) for x in found if x.code == code
+                )
+                totals[code] = draft.let(f"{code}_{self.side}", Terms(Combine.SUM, tuple(terms)))
+        return [each._replace(distance=totals.get(each.code, each.distance)) for each in found]
 
     def ranked(self, rank: int) -> Quantity:
         if rank > min(len(self._candidates), len(self.parts)):
@@ -153,10 +155,13 @@ class _Reasons:
         terms = [first_of([(where, always(distance))]) for where, _, distance in left]
         if all(where != TRUE for where, _, _ in left):
             terms.append(always(-ONE, "no reason is left"))
-        most = draft.let(f"most_{self.side}{rank}", Terms(Combine.HIGHEST, tuple(terms)))
+        most = draft.let(
+            f"most_{self.side}{rank}", draft.as_own(Terms(Combine.HIGHEST, tuple(terms)))
+        )
         cases = [(either(Compare(most.name, "<", ZERO), draft.blank(most)), always(None))]
         cases += [
             (both(x, versus(distance, "=", most)), always(code)) for x, code, distance in left
         ]
         cases[-1] = TRUE, cases[-1][1]
-        return Tree(first_of(cases))
+        codes = tuple(dict.fromkeys(each.code for each in self._candidates))
+        return draft.as_own(Tree(first_of(cases)), Type(Kind.LABELS, labels=codes, missing=True))

@@ -31,7 +31,12 @@ class Scores:
         self.name = fields.targets[0] if fields.targets else DEFAULT_OUTPUT
         declared = fields.draft.declared.get(self.name) if fields.targets else None
         self.is_regression = model.get("functionName") == "regression"
-        data_type = "string" if declared is None else declared.get("dataType", "")
+        typed = (
+            model.find("Output/OutputField[@feature='predictedValue']")
+            if declared is None
+            else declared
+        )
+        data_type = "string" if typed is None else typed.get("dataType", "")
         kind = KINDS.get(data_type, Kind.CATEGORY)
         self._kind = Kind.REAL if self.is_regression or kind is Kind.FLOAT32 else kind
         listed = [] if declared is None else declared.findall("Value")
@@ -39,7 +44,9 @@ class Scores:
             required(each, "value") for each in listed if each.get("property", "valid") == "valid"
         )
         own = (x for x in model.iterfind("Targets/Target") if x.get("field") in (None, self.name))
-        self.target = next(own if fields.targets else model.iter("Target"), Element("Target"))
+        self.target = next(
+            own if fields.targets else model.iterfind("Targets/Target"), Element("Target")
+        )
         self._names: set[str] = set()
 
     def output(self) -> Variable:

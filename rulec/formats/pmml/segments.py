@@ -17,6 +17,7 @@ from rulec.formats.pmml.blocks import (
     chain,
     first_of,
     formula_in,
+    merged,
     outcomes_of,
     versus,
     with_leaves,
@@ -92,6 +93,7 @@ class Combination:
         self.threshold = read_unpadded(segmentation.get("missingThreshold", "1"))
         is_weighted = self.method.startswith("weighted")
         self.segments = [x if is_weighted else x._replace(weight=ONE) for x in segments]
+        self._counts: dict[tuple[Decimal, ...], Formula] = {}
         self._own_weights = [each.weight for each in segments]
         self.values = [draft.block(each.name, each.prediction.value) for each in segments]
         # A vote goes on without a segment that has no prediction; a sum does so only if told to.
@@ -131,7 +133,9 @@ class Combination:
         if self.treatment == "continue" and is_vote and (blanks := self._blanks()) is not None:
             most = Call(Operation.MAX, (*totals.values(), Number(ZERO)))
             void = either(void, versus(blanks, ">", most))  # "no prediction" wins the vote
-        draft.notes.append("Of classes that tie, the first that the model lists wins.")
+        draft.notes.append(
+            "Of classes that tie, the first in the target's list wins. Evaluators differ on that."
+        )
 
         def share(value: Value) -> Quantity:
             total = totals.get(value, Number(ZERO))
@@ -148,14 +152,16 @@ class Combination:
             )
 
     def _total(self, blocks: Sequence[Block], combine: Combine = Combine.SUM) -> Terms:
-        terms = []
+        terms, is_count = [], self.method.endswith("Vote")
         for segment, block in zip(self.segments, blocks, strict=True):
             if self.skips:
                 block = self._by_presence(block, None, ZERO)
             if segment.weight != 1:
                 block = with_leaves(block, partial(_weighted, segment.weight))
             if set(outcomes_of(block)) != {ZERO} or combine is not Combine.SUM:
-                terms.append(as_term(first_of([(segment.applies, block)])))
+                terms.append(
+                    as_term(first_of([(segment.applies, merged(block) if is_count else block)]))
+                )
         return Terms(combine, tuple(each for each in terms if each) or (always(ZERO),))
 
     def _by_presence(self, block: Block, present: Decimal | None, blank: Decimal) -> Block:
@@ -175,13 +181,21 @@ class Combination:
     def _counted(self, name: str, present: Decimal, blank: Decimal, own: bool = False) -> Formula:
         """The weight of the segments that apply, counted by whether they predict."""
         weights = self._own_weights if own else [each.weight for each in self.segments]
+        key = present, blank, *weights
+        if key not in self._counts:
+            self._counts[key] = self._count(name, present, blank, weights)
+        return self._counts[key]
+
+    def _count(
+        self, name: str, present: Decimal, blank: Decimal, weights: Sequence[Decimal]
+    ) -> Formula:
         fixed, terms = ZERO, []
         for segment, weight, block in zip(self.segments, weights, self.values, strict=True):
             block = self._by_presence(block, present * weight, blank * weight)
             given = set(outcomes_of(block))
             if len(given) == 1 and (segment.applies == TRUE or given == {ZERO}):
                 fixed += Decimal(str(given.pop()))
-            elif term := first_of([(segment.applies, block)]):
+            elif term := first_of([(segment.applies, merged(block))]):
                 terms.append(as_term(term))
         if not terms:
             return Number(fixed)

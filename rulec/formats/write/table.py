@@ -26,7 +26,7 @@ FORMATS = {
     "python": Format(
         "write.python.writing:write_python", ".py", steps="write.python.steps:write_python"
     ),
-    "pmml": Format("pmml.writing:write_pmml", ".pmml"),
+    "pmml": Format("pmml.write.trees:write_pmml", ".pmml", steps="pmml.write.steps:write_pmml"),
     "dmn": Format("dmn.write.lone_table:write_dmn", ".dmn", steps="dmn.write.steps:write_model"),
     "csv": Format("tables.writing:write_csv", ".csv"),
     "xlsx": Format("tables.writing:write_xlsx", ".xlsx", ("excel",)),

@@ -15,6 +15,8 @@ from rulec.geometry.lowering import lower
 from tests import oracle
 from tests.formats.foreign import AWKWARD, deep_text, imported
 from tests.formats.pmml.documents import ROWS, random_document
+from tests.formats.pmml.whole_documents import POLICIES, POLICY_ROWS, columns, random_whole
+from tests.formats.pmml.whole_documents import ROWS as WHOLE_ROWS
 from tests.random_specs import random_text
 
 pytestmark = pytest.mark.engines
@@ -36,6 +38,15 @@ def load(text):
     return lambda rows: [model.predict(row)[model.outputNames[0]] for row in rows]
 """,
 }
+EVERY_RESULT = """
+import pandas
+from jpmml_evaluator import make_evaluator
+from jpmml_evaluator.py4j import Py4JBackend
+backend = Py4JBackend()
+def load(text):
+    model = make_evaluator(text.encode(), backend=backend).verify()
+    return lambda rows: model.evaluateAll(pandas.DataFrame(rows, dtype=object)).to_dict("list")
+"""
 DRIVER = """
 import json, sys
 jobs = json.load(sys.stdin)
@@ -47,7 +58,12 @@ with open(sys.argv[1], "w") as file:
 
 def evaluate(evaluator, jobs, folder):
     """For each document and its rows, the predictions."""
-    command = [sys.executable, "-c", EVALUATORS[evaluator] + DRIVER, folder / "found.json"]
+    command = [
+        sys.executable,
+        "-c",
+        EVALUATORS.get(evaluator, evaluator) + DRIVER,
+        folder / "found.json",
+    ]
     subprocess.run(command, input=json.dumps(jobs), text=True, check=True, timeout=600)
     return json.loads((folder / "found.json").read_text())
 
@@ -111,3 +127,30 @@ def test_exports_agree_with_the_oracle(evaluator, tmp_path):
     for spec, each, found in zip(specs, rows, evaluate(evaluator, jobs, tmp_path), strict=True):
         expected = [plain(spec.leaves[oracle.leaf_of(spec, row)].values[0]) for row in each]
         assert nones(found) == expected, str(spec)
+
+
+def test_whole_models_and_exported_steps_agree_with_jpmml(tmp_path):
+    policies = [rulec.parse(text) for text in POLICIES]
+    jobs = [(rulec.export(spec, "pmml"), POLICY_ROWS) for spec in policies]
+    jobs += [(random_whole(seed), WHOLE_ROWS) for seed in range(20)]
+    jobs.append((jobs[2][0], [{"a": 0.1, "n": 3, "c": "r"}]))
+    *results, outside = evaluate(EVERY_RESULT, jobs, tmp_path)
+    assert outside["errors"][0]  # a row that `assume` rules out
+    for spec, found in zip(policies, results, strict=False):
+        assert "errors" not in found
+        for name, values in columns(spec, POLICY_ROWS).items():
+            assert nones(found[name]) == pytest.approx(values), name
+    assert results[0]["reason1"][POLICY_ROWS.index({"a": 0.1, "n": 1, "c": "p"})] == "a_points"
+    assert results[0]["reason1"][POLICY_ROWS.index({"a": 0.2, "n": 1, "c": "p"})] == "c_points"
+
+    compared = 0
+    for seed, found in enumerate(results[len(policies) :]):
+        # JPMML fails on some blanks for which the standard has a missing result.
+        errors = nones(found.pop("errors", [None] * len(WHOLE_ROWS)))
+        kept = [place for place, error in enumerate(errors) if error is None]
+        ours = columns(imported(tmp_path, "in.pmml", random_whole(seed)), WHOLE_ROWS)
+        for name, values in found.items():
+            expected = pytest.approx(nones([values[place] for place in kept]))
+            assert [ours[name][place] for place in kept] == expected, (seed, name)
+        compared += len(kept)
+    assert compared > 15 * len(WHOLE_ROWS)
