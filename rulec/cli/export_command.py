@@ -50,7 +50,7 @@ def command(
     ] = None,
     floats: Annotated[
         bool,
-        typer.Option("--floats", help="For sql or dmn with steps: allow inexact arithmetic."),
+        typer.Option("--floats", help="For sql, dmn or pmml: allow inexact arithmetic."),
     ] = False,
     missing: Annotated[
         str | None,

@@ -99,7 +99,7 @@ def command(
     ] = None,
     dialect: Annotated[str | None, _option(_TABLES, "NAME", "The dialect of the SQL.")] = None,
     floats: Annotated[
-        bool, _switch(_TABLES, "--floats", "Accept exact arithmetic where the SQL uses floats.")
+        bool, _switch(_TABLES, "--floats", "Accept exact arithmetic where SQL or PMML uses floats.")
     ] = False,
     types: Annotated[
         list[str] | None,

@@ -11,10 +11,13 @@ from rulec.formats.read.conforming import TRUE
 from rulec.language.parser import parse
 from rulec.spec.steps import Policy, Terms, Tree, as_policy
 
+_MOST_BRANCHES = 120  # each is a question for the solver, and an import should be quick
+
 
 def without_dead_branches(policy: Policy, own: Collection[str]) -> Policy:
     """The steps in `own` have flat blocks. A branch that stays undecided is kept."""
-    if not any(name in policy.step_of for name in own):
+    size = sum(len(nodes) for step in policy.steps if step.name in own for nodes in step.trees)
+    if not 0 < size <= _MOST_BRANCHES:
         return policy
     from rulec.verifier.check.checking import check
 

@@ -40,6 +40,7 @@ class _Characteristic(NamedTuple):
     element: Element
     points: Name
     bands: Block  # each leaf holds the place of its attribute, or nothing in another segment
+    values: Sequence[Formula]  # of the attributes
 
 
 class _Reason(NamedTuple):
@@ -83,7 +84,7 @@ def _characteristic(element: Element, name: str, scope: Scope) -> _Characteristi
     points = [_points(each, name, scope) for each in attributes]
     block = with_leaves(bands, lambda leaf: _pick(points, leaf))
     wanted = f"{name}_points" if name in draft.types else name
-    return _Characteristic(element, draft.let(wanted, Tree(block)), bands)
+    return _Characteristic(element, draft.let(wanted, Tree(block)), bands, points)
 
 
 def _pick(values: Sequence[Formula | str], leaf: Leaf) -> Formula | str | None:
@@ -100,7 +101,7 @@ def _points(attribute: Element, name: str, scope: Scope) -> Formula:
 class _Reasons:
     """Each code's distances from their baselines are added, and the codes ranked by that.
 
-    A code on the wrong side of its baseline is no reason. Of equals, the earlier characteristic wins.
+    A code on the wrong side of its baseline is no reason. A tie goes to the earlier one.
     """
 
     def __init__(self, model: Element, parts: Sequence[_Characteristic], scope: Scope) -> None:
@@ -109,19 +110,24 @@ class _Reasons:
         if algorithm not in ("pointsBelow", "pointsAbove"):
             raise FormatError(f"PMML has no reasonCodeAlgorithm {excerpt(algorithm)}")
         self.side = algorithm.removeprefix("points").lower()
+        self._sure = 0  # so many ranks always have a reason
         self._ranks: list[Quantity] = []
 
     @cached_property
     def _candidates(self) -> list[_Reason]:
         draft = self.draft
         found: list[_Reason] = []
-        for element, points, bands in self.parts:
+        for element, points, bands, values in self.parts:
             text = element.get("baselineScore", self.model.get("baselineScore"))
             usual = element.get("reasonCode", "")
             codes = [each.get("reasonCode", usual) for each in element.findall("Attribute")]
             if text is None or not all(codes):
                 raise FormatError(f"{excerpt(points.name)} lacks a baselineScore or a reasonCode")
             baseline = Number(read_unpadded(text))
+            sign = 1 if self.side == "below" else -1
+            self._sure += all(
+                isinstance(x, Number) and sign * (baseline.value - x.value) >= 0 for x in values
+            )
             high, low = (baseline, points) if self.side == "below" else (points, baseline)
             gap = draft.let(f"{points.name}_{self.side}", chain(high, Operation.SUBTRACT, low))
             block = with_leaves(bands, partial(_pick, codes))
@@ -132,6 +138,7 @@ class _Reasons:
         totals = {}
         for code, count in Counter(each.code for each in found).items():
             if count > 1:
+                self._sure = 0
                 terms = (
                     first_of([(x.applies, always(x.distance))]) for x in found if x.code == code
                 )
@@ -158,7 +165,8 @@ class _Reasons:
         most = draft.let(
             f"most_{self.side}{rank}", draft.as_own(Terms(Combine.HIGHEST, tuple(terms)))
         )
-        cases = [(either(Compare(most.name, "<", ZERO), draft.blank(most)), always(None))]
+        none_left = FALSE if rank <= self._sure else Compare(most.name, "<", ZERO)
+        cases = [(either(none_left, draft.blank(most)), always(None))]
         cases += [
             (both(x, versus(distance, "=", most)), always(code)) for x, code, distance in left
         ]

@@ -26,8 +26,10 @@ EVALUATORS = {
     "jpmml": """
 import pandas
 from jpmml_evaluator import make_evaluator
+from jpmml_evaluator.py4j import Py4JBackend
+backend = Py4JBackend()
 def load(text):
-    model = make_evaluator(text.encode(), backend="py4j").verify()
+    model = make_evaluator(text.encode(), backend=backend).verify()
     target = model.getTargetFields()[0].getName()
     return lambda rows: model.evaluateAll(pandas.DataFrame(rows, dtype=object))[target].tolist()
 """,

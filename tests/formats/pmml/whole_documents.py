@@ -268,7 +268,8 @@ output flagged = band >= mid
 POLICIES = [INPUTS + each for each in (SCORECARD, BOOSTED, CHAIN)]
 POLICIES.append(
     "input a: real\ninput n: integer rounded\ninput c: {p, q}\nelse takes blanks and new labels\n"
-    "output score = sum of\n    -> 1.5\n    if n >= 2 -> 0.1\n    if c = p -> 0.2\n    elif c = q -> 3\n"
+    "output score = sum of\n    -> 1.5\n    if n >= 2 -> 0.1\n"
+    "    if c = p -> 0.2\n    elif c = q -> 3\n"
 )
 POLICY_ROWS = [
     row for row in ROWS if row["a"] not in (0.11, 0.13) and (row["n"], row["c"]) != (3, "r")
