@@ -14,6 +14,7 @@ import rulec
 from rulec.data.inference import infer_column
 from rulec.data.table import read_table
 from rulec.language.highlight import RulesLexer
+from rulec.spec.rendering import render
 from rulec.spec.steps import Policy
 from tests.fuzz import mutating
 
@@ -42,7 +43,7 @@ def spec_text(path):
     assert "".join(word for _, _, word in RulesLexer().get_tokens_unprocessed(text)) == text
     spec = rulec.parse(text)
     with never_refused():
-        printed, formatted = str(spec), rulec.format_text(text)
+        printed, formatted = render(spec), rulec.format_text(text)
         assert rulec.parse(printed) == spec
         assert rulec.parse(formatted) == spec
         assert rulec.format_text(printed) == printed
@@ -74,7 +75,7 @@ def imported(format, path, options=({},)):
     chosen = random.Random(path.read_bytes()).choice(options)
     spec = rulec.import_file(path, format, **chosen)
     with never_refused():
-        printed = str(spec)
+        printed = render(spec)
         assert rulec.parse(printed) == spec
     return summary(printed)
 

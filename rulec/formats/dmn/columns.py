@@ -56,6 +56,10 @@ def text_of(element: Element | None) -> str:
     return "" if element is None else (element.findtext("text") or "").strip()
 
 
+def title_of(element: Element) -> str:
+    return " ".join((element.get("name") or element.get("id", "")).split())
+
+
 def own(element: Element, attribute: str) -> str | None:
     return element.get(f"{{{NAMESPACE}}}{attribute}")
 
@@ -126,6 +130,11 @@ class Definitions:
             found.append(self._items[name])
             reference = self._items[name].findtext("typeRef")
         return found
+
+    def fields(self, items: list[Element | str]) -> dict[str, tuple[Element, list[Element | str]]]:
+        """The components of a structure, each with its own definitions."""
+        parts = (x for it in items if not isinstance(it, str) for x in it.findall("itemComponent"))
+        return {title_of(x): (x, [x, *self.resolve(x.findtext("typeRef"))]) for x in parts}
 
     def _members(self, items: list[Element | str], path: Sequence[str]) -> list[Element | str]:
         for name in path:

@@ -6,9 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
-from rulec.formats.dmn.columns import own
+from rulec.formats.dmn.columns import own, title_of
 from rulec.formats.dmn.lone_table import SINGLE_HIT, read_table
-from rulec.formats.dmn.model.boxes import title_of
 from rulec.formats.dmn.model.policies import read_model
 from rulec.formats.read.assembling import excerpt
 from rulec.formats.shared.xml_documents import read_xml

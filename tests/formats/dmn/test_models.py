@@ -300,3 +300,55 @@ def test_the_entries_of_a_context_keep_their_names(read):
     half = knowledge("half", "a", "{a: a / 2, b: a + 1}")
     spec = read(given("x"), half, decision("d", "half(x + 2)"), decision("e", "{a: x * 2, b: a}"))
     assert results(spec, x=2) == {"d.a": 2, "d.b": 3, "e.a": 4, "e.b": 4}
+
+
+@pytest.mark.parametrize(
+    ("feel", "expected"),
+    [
+        ("[1, 2][item > 5][1]", None),
+        (f"floor({'123' * 11}.5)", int("123" * 11)),
+        ("exp(1000)", "undefined"),
+        ("1 / 0", None),
+        ("count(3)", 1),
+    ],
+)
+def test_constants_at_the_edges(feel, expected, read):
+    assert results(read(decision("d", feel))) in (expected, {"d": expected})
+
+
+@pytest.mark.parametrize(
+    "feel",
+    [
+        *("count(x)", "for i in null return 1", "for i in [1..3] return 1", "[4, 5][1.5]"),
+        *("for i in 1.5..3 return i", "list contains([[1..5]], x)", "concatenate(null, [1])"),
+    ],
+)
+def test_what_only_resembles_a_list_or_an_index_is_refused(feel, read):
+    with pytest.raises(rulec.FormatError, match=r"list|whole|range"):
+        read(given("x"), decision("d", feel))
+
+
+def test_a_table_in_a_drawn_loop_sees_the_loop_variable(read):
+    body = bare(table(["< 5 | 1", ">= 5 | 2"], inputs=[("i", "number", "")]))
+    box = f'<for iteratorVariable="i"><in>{text("[9, 1]")}</in><return>{body}</return></for>'
+    spec = read(given("i"), decision("d", box))
+    assert results(spec) == {"d": (2, 1)}
+    assert "never match" not in str(spec)
+
+
+@pytest.mark.parametrize("policy", ["UNIQUE", "FIRST", "COLLECT"])
+@pytest.mark.parametrize(("entry", "is_allowed"), [("5", 1), ("11", 0), ("x", 1), ("x + 6", 0)])
+def test_output_values_are_claims(policy, entry, is_allowed, read):
+    allowed = "<outputValues><text>[0..10]</text></outputValues>"
+    rules = table([f"< 5 | {entry}", ">= 5 | 1"], policy, [("x", "number", "[0..99]")], allowed)
+    assert rulec.check(read(given("x"), rules, decision("e", "1"))).ok == is_allowed
+
+
+@pytest.mark.parametrize(("feel", "is_allowed"), [("max(x, 0)", 1), ("x", 0), ("-1", 0)])
+def test_allowed_values_of_a_field_are_claims(feel, is_allowed, read):
+    type = (
+        '<itemDefinition name="t"><itemComponent name="fee"><typeRef>number</typeRef>'
+        "<allowedValues><text>&gt;= 0</text></allowedValues></itemComponent></itemDefinition>"
+    )
+    logic = '<variable name="d" typeRef="t"/>' + text(f"{{fee: {feel}}}")
+    assert rulec.check(read(type, given("x"), decision("d", logic))).ok == is_allowed

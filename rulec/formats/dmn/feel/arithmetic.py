@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from decimal import Context, Decimal
+from contextlib import suppress
+from decimal import Context, Decimal, Overflow
 from fractions import Fraction
 
 from rulec.formats.dmn.feel.drafting import Draft
@@ -15,10 +16,11 @@ from rulec.spec.conditions import Condition, Operator
 from rulec.spec.formulas import Call, Chain, Formula, Number, Operation
 from rulec.spec.types import Kind, Rounding, Type
 from rulec.support.errors import FormatError
-from rulec.support.limits import MAX_DECIMAL_PLACES
+from rulec.support.limits import MAX_DECIMAL_PLACES, MAX_DIGITS
 
 ZERO, ONE = Decimal(0), Decimal(1)
 FEEL_DIGITS = 34
+_CONSTANTS = Context(FEEL_DIGITS, Emin=-MAX_DIGITS, Emax=MAX_DIGITS)
 _LEVELS = ({Operation.ADD, Operation.SUBTRACT}, {Operation.MULTIPLY, Operation.DIVIDE})
 
 
@@ -43,12 +45,10 @@ def calculate(draft: Draft, operation: Operation, *values: Feel) -> Feel:
     if len(numbers) < len(values):
         return None
     if all(isinstance(each, Decimal) for each in numbers):
-        try:
+        with suppress(Undefined, Overflow):  # what is only too large for steps is not null
             exact = apply(operation, [Fraction(x) for x in numbers if isinstance(x, Decimal)])
-        except Undefined:
-            return None
-        if (short := Context(FEEL_DIGITS).divide(exact.numerator, exact.denominator)) == exact:
-            return short
+            if (short := _CONSTANTS.divide(exact.numerator, exact.denominator)) == exact:
+                return short
     void = either(*(x.void for x in numbers if isinstance(x, Term)))
     void = either(void, _undefined(draft, operation, numbers))
     if void == TRUE:
@@ -99,7 +99,8 @@ def rounded(draft: Draft, value: Feel, scale: Feel, rounding: Rounding) -> Feel:
     places = int(scale)
     if isinstance(value, Decimal):
         mode = {"down": "ROUND_FLOOR", "up": "ROUND_CEILING", "nearest": "ROUND_HALF_UP"}[rounding]
-        return Context(1000, mode).quantize(value, ONE.scaleb(-places)) + 0
+        context = Context(1000, mode)
+        return context.plus(context.quantize(value, ONE.scaleb(-places)))
     if places < 0:
         unit = Decimal(10**-places)
         units = rounded(draft, calculate(draft, Operation.DIVIDE, value, unit), ZERO, rounding)

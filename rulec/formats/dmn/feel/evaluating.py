@@ -6,13 +6,13 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from inspect import signature
-from typing import Any
+from typing import Any, TypeGuard
 
 from lark import Token
 
 from rulec.formats.dmn.feel.arithmetic import calculate
 from rulec.formats.dmn.feel.drafting import Draft
-from rulec.formats.dmn.feel.functions import BUILT_IN, items_of
+from rulec.formats.dmn.feel.functions import BUILT_IN, members_of
 from rulec.formats.dmn.feel.logic import (
     all_true,
     any_true,
@@ -45,6 +45,7 @@ from rulec.support.errors import FormatError, LimitError
 from rulec.support.limits import MAX_INLINED
 
 _CONSTANTS = {"true": True, "false": False, "null": None}
+_TESTS = ("compare", "between", "within", "conjunction", "disjunction")
 
 
 class Evaluator:
@@ -97,6 +98,9 @@ class Evaluator:
 
     def _truths(self, scope: Scope, parts: Iterable[Syntax]) -> Iterator[Truth]:
         return (truth_of(self.draft, self.value(part, scope)) for part in parts)
+
+    def _boxed(self, scope: Scope, meaning: Callable[[Scope], Feel]) -> Feel:
+        return meaning(scope)
 
     def _number(self, _: Scope, text: Token) -> Feel:
         return read_number(text)
@@ -203,7 +207,7 @@ class Evaluator:
             return
         name, *ends = loops[0].children
         first, *last = (self.value(each, scope) for each in ends)
-        for member in _counting(first, *last) if last else items_of(first).arms:
+        for member in _counting(first, *last) if last else members_of(self.draft, first):
             self._spend()
             with self.draft.under(member.condition):
                 inner = extended(scope, {name_of(name): self.draft.simple(member.value)})
@@ -222,7 +226,10 @@ class Evaluator:
     def _filter(self, scope: Scope, whole: Syntax, test: Syntax) -> Feel:
         if (value := self.value(whole, scope)) is None:
             return None
-        arms, kept = items_of(value).arms, []
+        arms, kept = members_of(self.draft, value), []
+        if not (arms or test.data in _TESTS):  # it may be an index
+            found = self.value(test, extended(scope, {"item": None}))
+            return None if isinstance(found, Decimal) else value
         for arm in arms:
             self._spend()
             with self.draft.under(arm.condition):
@@ -319,16 +326,20 @@ def _member(whole: Feel, key: str) -> Feel:
     raise FormatError(f"it asks for .{key} of something that has no such field")
 
 
+def _is_whole(value: Feel) -> TypeGuard[Decimal]:
+    return isinstance(value, Decimal) and value == int(value)
+
+
 def _counting(first: Feel, last: Feel) -> Iterator[Arm]:
-    if not (isinstance(first, Decimal) and isinstance(last, Decimal)):
-        raise FormatError("it loops between ends that are not constants")
+    if not (_is_whole(first) and _is_whole(last)):
+        raise FormatError("it loops between ends that are not whole constants")
     step = 1 if first <= last else -1
     return (Arm(TRUE, Decimal(each)) for each in range(int(first), int(last) + step, step))
 
 
 def _indexed(arms: Sequence[Arm], index: Feel) -> Feel:
-    if not isinstance(index, Decimal):
-        raise FormatError("it picks from a list at a place that is not a constant")
+    if not _is_whole(index):
+        raise FormatError("it picks from a list at a place that is not a whole constant")
     arms = arms if index > 0 else arms[::-1]
     fixed = next((at for at, arm in enumerate(arms) if arm.condition != TRUE), len(arms))
     if abs(index) <= fixed or fixed == len(arms):

@@ -21,7 +21,7 @@ from rulec.formats.dmn.feel.logic import (
     settled,
     truth_of,
 )
-from rulec.formats.dmn.feel.values import Aggregate, Arm, Choice, Feel, Items
+from rulec.formats.dmn.feel.values import Aggregate, Arm, Choice, Feel, Items, Record, Test
 from rulec.formats.read.conforming import FALSE, TRUE, both
 from rulec.formats.shared.unary_tests import read_date
 from rulec.spec.conditions import Condition
@@ -48,6 +48,15 @@ def items_of(value: Feel) -> Items:
     return value if isinstance(value, Items) else Items((Arm(TRUE, value),))
 
 
+def members_of(draft: Draft, value: Feel) -> tuple[Arm, ...]:
+    """Of what must be a list. Null is no list of one, and a range is none of its numbers."""
+    if not isinstance(value, Items | Record):
+        draft.type_of(value := draft.simple(value))
+        if draft.is_possible(draft.is_null(value)):
+            raise FormatError("it takes for a list a single value that may be null")
+    return items_of(value).arms
+
+
 def none_of(draft: Draft, arms: tuple[Arm, ...]) -> Condition:
     nothing = both(*(draft.unless(arm.condition) for arm in arms))
     return nothing if draft.is_possible(nothing) else FALSE
@@ -72,13 +81,15 @@ def _folded(draft: Draft, operation: Operation, values: Sequence[Feel]) -> Feel:
 
 
 def count(draft: Draft, value: Feel, empty: Feel = ZERO) -> Feel:
-    ones = tuple(arm._replace(value=ONE) for arm in items_of(value).arms)
-    return None if value is None else aggregate(Combine.SUM, draft, Items(ones), empty)
+    if value is None:
+        return None
+    ones = tuple(arm._replace(value=ONE) for arm in members_of(draft, value))
+    return aggregate(Combine.SUM, draft, Items(ones), empty)
 
 
 def _mean(draft: Draft, value: Feel) -> Feel:
     total = aggregate(Combine.SUM, draft, value)
-    return calculate(draft, Operation.DIVIDE, total, count(draft, value))
+    return calculate(draft, Operation.DIVIDE, total, count(draft, items_of(value)))
 
 
 def _product(draft: Draft, value: Feel) -> Feel:
@@ -167,16 +178,21 @@ def _date(_: Draft, *parts: Feel) -> date:
 
 
 def _contains(draft: Draft, items: Feel, member: Feel) -> Feel:
-    return None if items is None else settled(matches(draft, member, [items_of(items)]))
+    if items is None:
+        return None
+    arms = members_of(draft, items)
+    if any(isinstance(arm.value, Items | Test) for arm in arms):
+        raise FormatError("it looks for a member among lists or ranges")
+    return settled(matches(draft, member, [items if isinstance(items, Items) else Items(arms)]))
 
 
-def _concatenate(_: Draft, *lists: Feel) -> Feel:
-    return Items(tuple(arm for each in lists for arm in items_of(each).arms))
+def _concatenate(draft: Draft, *lists: Feel) -> Feel:
+    return Items(tuple(arm for each in lists for arm in members_of(draft, each)))
 
 
 def _flatten(draft: Draft, value: Feel) -> Items:
     arms: list[Arm] = []
-    for arm in items_of(value).arms:
+    for arm in members_of(draft, value):
         inner = _flatten(draft, arm.value) if isinstance(arm.value, Items) else items_of(arm.value)
         arms += [Arm(both(arm.condition, x.condition), x.value, arm.comment) for x in inner.arms]
     return Items(tuple(arms))

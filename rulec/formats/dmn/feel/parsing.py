@@ -7,9 +7,10 @@ subtraction if not. So the known names are first put in backticks, the longest f
 from __future__ import annotations
 
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable
 from functools import cache
 from importlib.resources import files
+from typing import Any
 
 from lark import Lark, Token, Tree, UnexpectedInput
 
@@ -35,6 +36,15 @@ def plain_name(name: str) -> str:
 
 def name_of(syntax: Syntax) -> str:
     return " ".join(map(str, syntax.children)).strip("`")
+
+
+def boxed(meaning: Callable[[Any], object]) -> Syntax:
+    """A part that is drawn and not written. Its meaning takes the scope."""
+    return Tree[Any]("boxed", [meaning])
+
+
+def loop(name: str, members: Syntax) -> Syntax:
+    return Tree("loop", [Tree("name", [Token("WORD", name)]), members])
 
 
 class Parser:

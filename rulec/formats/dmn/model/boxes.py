@@ -9,6 +9,8 @@ from functools import cache, partial
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
+from lark import Tree
+
 from rulec.formats.dmn.columns import (
     Column,
     Definitions,
@@ -19,10 +21,11 @@ from rulec.formats.dmn.columns import (
     own,
     require_feel,
     text_of,
+    title_of,
 )
 from rulec.formats.dmn.feel.evaluating import Evaluator
 from rulec.formats.dmn.feel.functions import BUILT_IN, items_of
-from rulec.formats.dmn.feel.parsing import Parser, plain_name
+from rulec.formats.dmn.feel.parsing import Parser, boxed, loop, plain_name
 from rulec.formats.dmn.feel.values import (
     Arm,
     Feel,
@@ -36,7 +39,7 @@ from rulec.formats.dmn.feel.values import (
     record,
 )
 from rulec.formats.dmn.model.inputs import Inputs
-from rulec.formats.dmn.model.tables import Table
+from rulec.formats.dmn.model.tables import Table, Tested
 from rulec.formats.read.assembling import at, excerpt
 from rulec.formats.read.conforming import TRUE, both, either
 from rulec.spec.conditions import Condition
@@ -49,13 +52,13 @@ _BOXES = (
     *("literalExpression", "decisionTable", "context", "invocation", "functionDefinition"),
     *("list", "relation", "conditional", "filter", "for", "some", "every"),
 )
-# The boxes that are FEEL expressions drawn out, and the parts that each has.
+# The boxes that are FEEL expressions drawn out, each with its rule of the grammar and its parts.
 _DRAWN = {
-    "conditional": "if {if} then {then} else {else}",
-    "filter": "{in}[{match}]",
-    "for": "for {variable} in {in} return {return}",
-    "some": "some {variable} in {in} satisfies {satisfies}",
-    "every": "every {variable} in {in} satisfies {satisfies}",
+    "conditional": ("choice", "if", "then", "else"),
+    "filter": ("filter", "in", "match"),
+    "for": ("for_each", "in", "return"),
+    "some": ("some", "in", "satisfies"),
+    "every": ("every", "in", "satisfies"),
 }
 _WORDY = ("date and time", "years and months duration", "day of week", "day of year", "index of")
 
@@ -73,10 +76,6 @@ class Work:
 
 def box_in(parent: Element | None) -> Element | None:
     return next((each for each in ([] if parent is None else parent) if each.tag in _BOXES), None)
-
-
-def title_of(element: Element) -> str:
-    return plain_name(element.get("name") or element.get("id", ""))
 
 
 class Model:
@@ -137,21 +136,9 @@ class Model:
 
     def _typed_input(self, name: str, element: Element, items: list[Element | str]) -> Feel:
         column = column_of(name, element, items, "")
-        parts = [
-            x for item in items if not isinstance(item, str) for x in item.findall("itemComponent")
-        ]
-        if parts:
-            return Record(
-                {
-                    title_of(part): partial(
-                        self._typed_input,
-                        f"{name}.{title_of(part)}",
-                        part,
-                        [part, *self._types.resolve(part.findtext("typeRef"))],
-                    )
-                    for part in parts
-                }
-            )
+        if fields := self._types.fields(items):
+            typed = self._typed_input
+            return Record({x: partial(typed, f"{name}.{x}", *each) for x, each in fields.items()})
         if any(
             isinstance(x, str) and ("time" in x.lower() or "duration" in x.lower()) for x in items
         ):
@@ -200,8 +187,7 @@ class Model:
         elif column.type and isinstance(value, Items) and [x[0] for x in value.arms] == [TRUE]:
             value = value.arms[0].value
         value = draft.named(value, is_output, Type(Kind.LABELS, labels=labels) if labels else None)
-        if isinstance(value, Term):
-            self._confine(value, allowed_text([] if is_list else items), self._scope)
+        self._conform(value, items)
         return value
 
     def _scope_of(self, decision: Element) -> Scope:
@@ -227,18 +213,18 @@ class Model:
         kind = next((value for key, value in logic.items() if key.endswith("kind")), "FEEL")
         if kind not in ("FEEL", "F"):
             _refuse(f"{excerpt(name)} is a function in {kind}, but rulec reads FEEL")
-        allowed = {
-            title_of(each): allowed_text(self._types.resolve(each.get("typeRef")))
+        types = {
+            title_of(each): self._types.resolve(each.get("typeRef"))
             for each in logic.findall("formalParameter")
         }
 
         def body(arguments: Mapping[str, Feel]) -> Feel:
             for parameter, value in arguments.items():
-                if isinstance(value, Term):
-                    self._confine(value, allowed[parameter], scope)
+                if not isinstance(value, Record):  # or each of its fields would be asked for
+                    self._conform(value, types[parameter])
             return self._box(box_in(logic), extended(scope, arguments))
 
-        return Function(name, [*allowed], body)
+        return Function(name, [*types], body)
 
     def _feel(self, element: Element, scope: Scope) -> Feel:
         require_feel(element, "an expression")
@@ -279,18 +265,11 @@ class Model:
         return self._drawn(box, scope)
 
     def _drawn(self, box: Element, scope: Scope) -> Feel:
-        parts = {"variable": f"`{box.get('iteratorVariable')}`"}
-        boxes: dict[str, Callable[[], Feel]] = {}
-        for tag in ("if", "then", "else", "in", "match", "return", "satisfies"):
-            inner = box_in(box.find(tag))
-            if inner is not None and inner.tag == "literalExpression":
-                parts[tag] = f"({text_of(inner)}\n)"
-            else:
-                parts[tag] = f"`{tag} box`"
-                boxes[f"{tag} box"] = partial(self._box, inner, scope)
-        scope = scope.new_child(boxes)
-        syntax = self._parser.parse(_DRAWN[box.tag].format_map(parts), _Known(scope))
-        return self._evaluator.value(syntax, scope)
+        rule, *tags = _DRAWN[box.tag]
+        parts = [boxed(partial(self._box, box_in(box.find(tag)))) for tag in tags]
+        if rule not in ("choice", "filter"):
+            parts[0] = loop(plain_name(box.get("iteratorVariable", "")), parts[0])
+        return self._evaluator.value(Tree(rule, [*parts]), scope)
 
     def _context(self, box: Element, scope: Scope) -> Feel:
         entries: dict[str, Callable[[], Feel]] = {}
@@ -300,7 +279,10 @@ class Model:
                 return self._box(box_in(entry), scope)
             name = title_of(variable)
             with at(f"entry {excerpt(name)}"), self._draft.titled(name):
-                entries[name] = known(self._draft.named(self._box(box_in(entry), scope, entry)))
+                value = self._draft.named(self._box(box_in(entry), scope, entry))
+                if not isinstance(value, Record):
+                    self._conform(value, self._types.resolve(variable.get("typeRef")))
+                entries[name] = known(value)
         return Record(entries)
 
     def _table(self, table: Element, scope: Scope, owner: Element) -> Feel:
@@ -311,10 +293,16 @@ class Model:
             for name in [plain_name(head.get("name") or head.get("label") or "")]
         ]
         reader = Table(table, outputs, self._draft, self._work.notes)
-        tests = [self._column(each, scope) for each in table.findall("input")]
-        return reader.value(tests, partial(self._feel, scope=scope), self._work.defaults)
+        columns = [self._column(each, scope) for each in table.findall("input")]
+        results = [partial(self._result, text_of(x.find("outputValues")), scope) for x in heads]
+        return reader.value(columns, results, self._work.defaults)
 
-    def _column(self, head: Element, scope: Scope) -> Callable[[Element], Condition]:
+    def _result(self, allowed: str, scope: Scope, entry: Element) -> Feel:
+        value = self._feel(entry, scope)
+        self._confine(value, allowed, scope)
+        return value
+
+    def _column(self, head: Element, scope: Scope) -> Tested:
         expression = head.find("inputExpression")
         if expression is None or not text_of(expression):
             raise FormatError("an input column has no expression")
@@ -332,8 +320,7 @@ class Model:
             items = self._types.resolve(expression.get("typeRef"))
             inputs.refine(column_of(value.formula.name, head, items, allowed if is_always else ""))
         self._confine(value, allowed, scope)
-        passes = cache(partial(self._passes, value, scope=scope))
-        return lambda cell: passes(text_of(cell))
+        return Tested(value, cache(partial(self._passes, value, scope=scope)))
 
     def _passes(self, value: Feel, text: str, scope: Scope) -> Condition:
         if text in ("", "-"):
@@ -346,14 +333,28 @@ class Model:
         self._takes_any_name = outer
         return holds
 
+    def _conform(self, value: Feel, items: list[Element | str]) -> None:
+        """Confine a value to its type, and its fields to theirs."""
+        self._confine(value, allowed_text(items), self._scope)
+        for arm in items_of(value).arms:
+            fields = arm.value.fields if isinstance(arm.value, Record) else {}
+            for key, (_, types) in self._types.fields(items).items():
+                if key in fields and (allowed_text(types) or self._types.fields(types)):
+                    with self._draft.under(arm.condition):
+                        self._conform(fields[key](), types)
+
     def _confine(self, value: Feel, allowed: str, scope: Scope) -> None:
         """Allowed values that the type does not already ensure become a claim."""
-        if not allowed:
-            return
         draft = self._draft
-        holds = either(self._passes(value, allowed, scope), draft.is_null(value))
-        if draft.is_possible(draft.unless(holds)):
-            self._work.claims.append(Require(both(*draft.path), holds, comment="allowed values"))
+        for arm in items_of(value).arms if allowed else ():
+            if isinstance(arm.value, Record | Items | Function):
+                continue
+            with draft.under(arm.condition):
+                member = draft.simple(arm.value)
+                holds = either(self._passes(member, allowed, scope), draft.is_null(member))
+                if draft.is_possible(draft.unless(holds)):
+                    claim = Require(both(*draft.path), holds, comment="allowed values")
+                    self._work.claims.append(claim)
 
 
 class _Known:

@@ -8,8 +8,8 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
-from rulec.formats.dmn.columns import Definitions, own
-from rulec.formats.dmn.model.boxes import Model, Work, title_of
+from rulec.formats.dmn.columns import Definitions, own, title_of
+from rulec.formats.dmn.model.boxes import Model, Work
 from rulec.formats.dmn.model.inputs import Inputs
 from rulec.formats.read.assembling import excerpt
 from rulec.formats.read.conforming import TRUE

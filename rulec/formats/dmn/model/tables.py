@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from decimal import Decimal
+from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from rulec.formats.dmn.columns import Column, listed_values, rule_entries, rule_remarks, text_of
@@ -26,6 +27,14 @@ from rulec.support.errors import FormatError
 
 _COLLECTING = ("COLLECT", "RULE ORDER", "OUTPUT ORDER")
 _COMBINES = {"SUM": Combine.SUM, "MIN": Combine.LOWEST, "MAX": Combine.HIGHEST}
+_Readers = Sequence[Callable[[Element], Feel]]
+
+
+class Tested(NamedTuple):
+    """An input column: its value, and where that meets an entry."""
+
+    value: Feel
+    passes: Callable[[str], Condition]
 
 
 class Table:
@@ -41,42 +50,46 @@ class Table:
 
     def value(
         self,
-        tests: Sequence[Callable[[Element], Condition]],
-        result: Callable[[Element], Feel],
+        tests: Sequence[Tested],
+        readers: _Readers,
         defaults: bool,
     ) -> Feel:
-        """`tests` read the entries of each input column, and `result` those of the outputs."""
+        """`readers` read the entries of each output column."""
         draft, rules = self._draft, {}
         heads = [text_of(each) for each in self._element.findall("input/inputExpression")]
+        # Given a constant, as in one call of a function, most rules are rightly passed over.
+        is_fixed = any(isinstance(test.value, Value | None) for test in tests)
         with draft.under():
             for number, row in enumerate(self._element.findall("rule"), 1):
                 cells, results = rule_entries(row, number, len(tests), len(self._outputs))
                 parts = []
                 for head, test, cell in zip(heads, tests, cells, strict=True):
                     with at(f"rule {number}, {head}"):
-                        parts.append(test(cell))
+                        parts.append(test.passes(text_of(cell)))
                 holds = both(*parts)
                 with at(f"rule {number}"):
                     if holds == FALSE:
-                        self._notes.append(f"Rule {number} of {draft.title} can never match.")
+                        if not is_fixed:
+                            self._notes.append(f"Rule {number} of {draft.title} can never match.")
                         continue
                     with draft.under(holds):
-                        rules[number] = Arm(holds, self._row(results, result), rule_remarks(row))
+                        rules[number] = Arm(holds, self._row(results, readers), rule_remarks(row))
                 if self._policy == "FIRST" and holds != TRUE:
                     draft.path.append(draft.unless(holds))
         entries = [head.find("defaultOutputEntry") for head in self._element.findall("output")]
         default: tuple[Feel] | tuple[()] = ()
         if defaults and any(map(text_of, entries)):
             with at("the default output"), draft.under(none_of(draft, (*rules.values(),))):
-                default = (self._row(entries, result),)
+                default = (self._row(entries, readers),)
         if self._policy in ("PRIORITY", "OUTPUT ORDER"):
             rules = dict(sorted(rules.items(), key=lambda rule: self._priority(rule[1].value)))
         if self._policy in _COLLECTING:
             return self._collected(_numbered(rules), default)
         return self._chosen(rules, default)
 
-    def _row(self, entries: Sequence[Element | None], result: Callable[[Element], Feel]) -> Feel:
-        values = [None if x is None or text_of(x) in ("", "-") else result(x) for x in entries]
+    def _row(self, entries: Sequence[Element | None], readers: _Readers) -> Feel:
+        pairs = zip(entries, readers, strict=True)
+        values = [None if x is None or text_of(x) in ("", "-") else read(x) for x, read in pairs]
         if len(values) == 1:
             return values[0]
         return record({x.name: value for x, value in zip(self._outputs, values, strict=True)})
