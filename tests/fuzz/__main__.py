@@ -116,7 +116,7 @@ def main(name, minutes, out, *folders):
     cpu = os.times().children_user + os.times().children_system
     print(
         f"{name}: {(time.time() - start) / 60:.1f} min, {cpu / 60:.1f} CPU min, {runs.value} runs, "
-        f"{accepted.value} accepted, {len([*out.glob('*.log'), *out.glob('died-*')])} kinds of fault"
+        f"{accepted.value} accepted, {len([*out.glob('*.log'), *out.glob('died-*')])} faults"
     )
 
 

@@ -8,18 +8,13 @@ import json
 import re
 from xml.etree import ElementTree
 
-NUMBERS = (
-    """0 1 -1 2 3 7 0.5 -0.0 1.5 000 1e9 1e39 1e308 1e309 -1e308 1e-400 1e399 1e99999999 255
+_NUMBERS = """0 1 -1 2 3 7 0.5 -0.0 1.5 000 1e9 1e39 1e308 1e309 -1e308 1e-400 1e399 1e99999999 255
 2147483648 9223372036854775808 99999999999999999999 0.1234567890123456789012345 inf -inf NaN 1_0
-1,5 5% ² ٣ 0001-01-01 9999-12-31 2024-02-30""".split()
-    + ["9" * 399, "9" * 5000]
-)
-WORDS = [
-    *r"""null true false missing NA not and or in else if input "" '' `` [] {} () R1 ? * - + / ^ **
-    ( ) [ ] { } , ; : = != < <= > .. -> # " ' ` \ % é ß İ ∞ − 表""".split(),
-    *["", " ", "\n", "\n    ", "\t", "\r", "\0", "\xa0", "\x0c", "\x85", "\u2028", "\ufeff"],
-    *["\\ud800", "\\n", "\udcff"],
-]
+1,5 5% ² ٣ 0001-01-01 9999-12-31 2024-02-30"""
+_WORDS = r"""null true false missing NA not and or in else if input "" '' `` [] {} () R1 ? * - + /
+^ ** ( ) [ ] { } , ; : = != < <= > .. -> # " ' ` \ % é ß İ ∞ − 表 \ud800 \n"""
+NUMBERS = [*_NUMBERS.split(), "9" * 399, "9" * 5000]
+WORDS = [*_WORDS.split(), "", "\n    ", *" \n\t\r\0\xa0\x0c\x85\u2028\ufeff\udcff"]
 NUMBER = r"[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?"
 PIECES = [NUMBER, NUMBER, r"[^\W\d]\w*", r"\w+", r"[^\w\s]+", r'"[^"\n]*"', r"\([^()]*\)"]
 PIECES += [r".*\n", r"[^,;\n]+", r"\w+ \S+ \w+", r"(?s:.)"]
@@ -65,7 +60,7 @@ def xml(rng, data, other):
         keys, way = [*it.attrib, *twin.attrib], rng.random()
         if it in worded and way < 0.9:
             new = twin.text or ""
-            joined = f"({it.text}) {rng.choice('+ - * / ** = < and or in'.split())} ({new})"
+            joined = f"({it.text}) {rng.choice([*'+-*/=<', '**', 'and', 'or', 'in'])} ({new})"
             it.text = rng.choice([new, joined, *[text(rng, it.text, new)] * 4])
         elif keys and way < 0.6:
             key = rng.choice(keys)

@@ -53,7 +53,7 @@ def spec_text(path):
     if isinstance(spec, Policy):
         for row in itertools.islice(rows(spec, random.Random(text)), 4):
             with suppress(rulec.RulecError):
-                rulec.explain(spec, row)
+                rulec.explain(spec, row, max_steps=2000)
     return summary(printed) | {each.kind for each in report.findings}
 
 

@@ -113,8 +113,13 @@ def _divided_last(formula: Formula) -> Formula | None:
     signs = [sign for x in parts(formula) if isinstance(x, Chain) for sign, _ in x.rest]
     if Operation.DIVIDE not in signs or len(signs) > _MOST_SIGNS:
         return None
-    ratio: _Ratio = fold(formula, lambda x: (Number(x), None), lambda x: (Name(x), None), apply)
-    return whole(*ratio)
+    return whole(
+        *fold(formula, lambda x: _over_one(Number(x)), lambda x: _over_one(Name(x)), apply)
+    )
+
+
+def _over_one(formula: Formula) -> _Ratio:
+    return formula, None
 
 
 def _refusal(step: Step, deed: str) -> FormatError:
