@@ -75,6 +75,7 @@ class Training:
             monotone = start.claimed_monotone(columns) | monotone
         options = replace(options, loss=response.loss.name, monotone=monotone)
         chooses_digits = keywords.get("digits") is None and options.cuts == "round" and not start
+        chooses_digits &= options.prune in ("cv", "1se")  # the others are for exact work
         return cls(table, options, response, variables, columns, start, catch_all, chooses_digits)
 
     @property

@@ -254,4 +254,5 @@ def test_leaves_have_the_digits_that_their_errors_leave_meaningful(noise, digits
     spec = rulec.learn(data, "y")
     assert str(spec) == str(rulec.learn(data, "y", digits=digits))
     assert rulec.refit(spec, data).leaves == spec.leaves
-    assert "digits" not in str(rulec.learn(data, "y", cuts="midpoint"))
+    for exact in {"cuts": "midpoint"}, {"prune": "none"}:
+        assert "digits" not in str(rulec.learn(data, "y", **exact))
