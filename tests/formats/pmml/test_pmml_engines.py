@@ -22,16 +22,22 @@ from tests.random_specs import random_text
 pytestmark = pytest.mark.engines
 
 # Each runs in its own process, so that its Java machine ends with it.
-EVALUATORS = {
-    "jpmml": """
-import pandas
+JPMML = """
+import atexit, pandas
 from jpmml_evaluator import make_evaluator
 from jpmml_evaluator.py4j import Py4JBackend
-backend = Py4JBackend()
+atexit.register(Py4JBackend.destroyGateway)
+def every_result(model):
+    return lambda rows: model.evaluateAll(pandas.DataFrame(rows, dtype=object)).to_dict("list")
 def load(text):
-    model = make_evaluator(text.encode(), backend=backend).verify()
+    model = make_evaluator(text.encode(), backend="py4j").verify()
+"""
+EVERY_RESULT = JPMML + "    return every_result(model)"
+EVALUATORS = {
+    "jpmml": JPMML
+    + """
     target = model.getTargetFields()[0].getName()
-    return lambda rows: model.evaluateAll(pandas.DataFrame(rows, dtype=object))[target].tolist()
+    return lambda rows: every_result(model)(rows)[target]
 """,
     "pypmml": """
 from pypmml import Model
@@ -40,15 +46,6 @@ def load(text):
     return lambda rows: [model.predict(row)[model.outputNames[0]] for row in rows]
 """,
 }
-EVERY_RESULT = """
-import pandas
-from jpmml_evaluator import make_evaluator
-from jpmml_evaluator.py4j import Py4JBackend
-backend = Py4JBackend()
-def load(text):
-    model = make_evaluator(text.encode(), backend=backend).verify()
-    return lambda rows: model.evaluateAll(pandas.DataFrame(rows, dtype=object)).to_dict("list")
-"""
 DRIVER = """
 import json, sys
 jobs = json.load(sys.stdin)

@@ -173,7 +173,7 @@ class Expressions:
                 )
             branches = spec.blocks[parent]
             if depth + len(branches) > _DEEPEST:
-                raise FormatError(f"it has formulas in a block of over {_DEEPEST} branches in turn")
+                raise FormatError(f"it has formulas or blanks in over {_DEEPEST} branches in turn")
             lines = constant(unmatched) if parent == ROOT and unmatched is not None else []
             for node in reversed(branches):
                 inside = beneath(node, depth + len(branches))

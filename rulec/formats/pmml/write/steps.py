@@ -212,13 +212,13 @@ class _Writer:
         values = [{at: x.values[position] for at, x in tree.spec.leaves.items()} for tree in trees]
         strays = [expressions.stray_of_outcomes(each.values()) for each in values]
         uses = [*stage.step.uses, *(self.plan.axes[each].name for each in stage.tested)]
-        # A tree without formulas is a model; any other is an expression. So is a term that may be
-        # blank, since a MiningModel without a prediction sets no output field.
+        # A tree is a model unless it has a formula, or a blank: a model without a prediction sets
+        # no output field. Such a tree is an expression.
         are_models = [
             self.has_models
             and (stage.combine is Combine.SUM or bool(tree.tested))
             and not any(isinstance(each, Computed) for each in own.values())
-            and not (stage.combine and None in own.values())
+            and None not in own.values()
             for tree, own in zip(trees, values, strict=True)
         ]
         if stage.combine is None:
