@@ -20,6 +20,7 @@ from .learner.pruning.saved import prune as prune
 from .learner.pruning.saved import pruning_path as pruning_path
 from .pictures.fitting import plot_depths as plot_depths
 from .pictures.fitting import plot_pruning as plot_pruning
+from .pictures.graph.plotting import plot_steps as plot_steps
 from .pictures.html.report import report as report
 from .pictures.regions.plotting import plot_diff as plot_diff
 from .pictures.regions.plotting import plot_regions as plot_regions

@@ -34,7 +34,7 @@ def whole_conditions(spec: Spec, tree: Decision, blank: Collection[str] = ()) ->
     """
     program = lower(tree)
     search, axes = program.search(), program.axes
-    usual = _usual(spec, tree, blank)
+    usual = usual_cells(spec, tree, blank)
     written = {
         (atom.name, *cut)
         for node in tree.nodes
@@ -126,7 +126,7 @@ def _touches(region: Region, axis: int, usual: Box) -> bool:
     return bool(region.holes)
 
 
-def _usual(spec: Spec, tree: Decision, blank: Collection[str]) -> Box:
+def usual_cells(spec: Spec, tree: Decision, blank: Collection[str]) -> Box:
     """The cells of the inputs as they are declared."""
     if spec.catch_all is None:
         return {}

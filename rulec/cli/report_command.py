@@ -12,6 +12,7 @@ from rulec.cli.common import MaxSteps, OutputPath, SpecPath, assignments, emit, 
 from rulec.cli.data_options import with_read_options
 from rulec.cli.picture_options import Across, At, Data, Output, Target, Up
 from rulec.data.options import ReadKeywords
+from rulec.support.errors import OptionError
 
 
 @with_read_options
@@ -39,6 +40,11 @@ def command(
     Example: rulec report loans.rules --data loans.csv --target defaulted -o loans.html
     """
     refuse_overwriting(out, spec, data, against)
+    if out and out.suffix.lower() not in ("", ".html", ".htm"):
+        advice = "; to get a PDF, print that from a browser" * (out.suffix.lower() == ".pdf")
+        raise OptionError(
+            f"the report is a web page, so name it {out.with_suffix('.html')}{advice}"
+        )
     page = rulec.report(
         rulec.load(spec),
         data,

@@ -36,6 +36,8 @@ def step_line(step: Step) -> int:
 def traced(run: Run) -> Iterator[StepValue]:
     for stage in run.plan.stages:
         step, definition = stage.step, stage.step.definition
+        if step.name not in run.values:
+            return
         line, how = step_line(step), ""
         if isinstance(definition, Tree):
             how, line = _branch(stage.trees[0], run.leaves[step.name][0])

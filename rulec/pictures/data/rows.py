@@ -12,10 +12,13 @@ from rulec.data.table import Table, read_table
 from rulec.geometry.axes import Axis, LabelAxis
 from rulec.geometry.lowering import Program
 from rulec.geometry.regions import Box
+from rulec.geometry.steps.exact import Run, run
+from rulec.geometry.steps.plan import plan_of
 from rulec.scoring.rows.inputs import read_column, value_of
 from rulec.scoring.scorer import scorer_of
 from rulec.spec.model import Decision
 from rulec.spec.printer import show_type
+from rulec.spec.steps import Policy
 from rulec.spec.types import Value
 from rulec.support.errors import OptionError
 from rulec.support.prose import closest, listed
@@ -76,3 +79,17 @@ def read_rows(spec: Decision, data: Any, options: ReadOptions, *also: Any) -> Ta
 def leaves_of(spec: Decision, table: Table) -> Any:
     """Each row's leaf, by its position; negative where the row gets no answer."""
     return scorer_of(spec).place(table, once=True).leaves
+
+
+def run_row(policy: Policy, row: Mapping[str, Any], options: ReadOptions) -> Run:
+    """A row through all the steps, as far as it has an answer."""
+    plan = plan_of(policy)
+    values = fixed_inputs(plan.stages[0].trees[0], row, options)[1]
+    if steps := [name for name in values if name in policy.step_of]:
+        raise OptionError(f"{steps[0]} is a step; a row gives the inputs")
+    if absent := [name for at in plan.needed if (name := plan.axes[at].name) not in values]:
+        raise OptionError(f"the row needs {listed(absent)} too")
+    done = run(plan, values)
+    if done.fault and done.fault.cause == "assume":
+        raise OptionError("the row to highlight is ruled out by `assume`")
+    return done

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Sequence
+from decimal import Decimal
 from itertools import accumulate
 
 import numpy as np
-from numpy.typing import NDArray
 
-from rulec.pictures.data.targets import Targets
-from rulec.pictures.draw.palette import Palette
-from rulec.pictures.draw.phrases import percent
+from rulec.analysis import tallying
+from rulec.analysis.evaluation import show_number
+from rulec.data.convert.cells import Array
+from rulec.learner.problem.target import recorded
+from rulec.pictures.draw.phrases import percent, word
 from rulec.spec.model import ROOT, Decision, Leaf
-from rulec.spec.statistics import class_shares, rows_in
+from rulec.spec.statistics import rows_in
 from rulec.spec.types import Value
+
+_GIVE_MEANS = None, "squared", "poisson"  # of the losses
+_CROWD = 1_000  # rows, among which a rounded figure tells nothing of one
 
 
 def trained_rows(leaf: Leaf) -> float | None:
@@ -30,52 +33,71 @@ def subtree_stop(spec: Decision, node: int) -> int:
 
 
 class Tally:
-    """Running totals over the nodes, so that any stretch of them is summed at once."""
+    """The rows, class shares and mean of any stretch of a tree's nodes."""
 
-    def __init__(self, spec: Decision, counts: Sequence[int] | None = None) -> None:
-        """`counts` has a number for each leaf, to stand in for the spec's own statistics."""
-        found = [trained_rows(leaf) for leaf in spec.leaves.values()] if counts is None else counts
-        self.of_leaf = dict(zip(spec.leaves, found, strict=True))
+    def __init__(
+        self,
+        spec: Decision,
+        seen: tallying.Tally | None = None,
+        target: str = "",
+        event: str | None = None,
+        withheld: Array | None = None,
+    ) -> None:
+        """`seen` stands in for the spec's statistics; `withheld` marks leaves that give no rate."""
+        self.is_trained, self.target = seen is None, target
+        if seen is None:
+            seen = tallying.tally_statistics(spec, recorded(spec, "loss") in _GIVE_MEANS)
+            self.target, event = recorded(spec, "target") or "", recorded(spec, "event")
+        self._seen, self._withheld = seen, withheld
+        self.is_withholding = withheld is not None and bool(withheld[:-1].any())
+        counts = seen.rows.tolist() if seen else [np.nan] * (len(spec.leaves) + 1)
+        self.of_leaf = {
+            node: rows if rows == rows else None
+            for node, rows in zip(spec.leaves, counts, strict=False)
+        }
         nodes = range(subtree_stop(spec, ROOT))
         self.rows = [0.0, *accumulate(self.of_leaf.get(node) or 0 for node in nodes)]
         self.leaves = [0, *accumulate(int(node in self.of_leaf) for node in nodes)]
-        self._spec, self._is_trained = spec, counts is None
-        self._observed: dict[int, list[tuple[Value, float]]] = defaultdict(list)
-        self.means: dict[int, float] = {}  # of the target, by leaf
+        self.total = self.rows[-1] + (0 if self.is_trained else counts[-1])
+        self.labels = seen.classes if seen else ()
+        self.event: int | None = None  # the position of the class that a rate is of
+        if seen and seen.totals is not None and len(self.labels) == 2:
+            known = event if event in self.labels else None
+            self.event = tallying.event_among(self.labels, seen.totals.sum(axis=0), known)
 
-    @classmethod
-    def of_rows(cls, spec: Decision, leaves: NDArray[np.int64]) -> Tally:
-        """`leaves` has each row's leaf by its position, or a negative number for no answer."""
-        return cls(spec, np.bincount(leaves[leaves >= 0], minlength=len(spec.leaves)).tolist())
+    def figures(self, start: int, stop: int) -> list[float]:
+        """The share of each of `labels`, or without any the mean; none if they are not known."""
+        seen, leaves = self._seen, slice(self.leaves[start], self.leaves[stop])
+        if seen is None or seen.totals is None or not (weight := seen.weight[leaves].sum()) > 0:
+            return []
+        # The figures of the leaves around one that is withheld would give it away.
+        is_few = self.rows[stop] - self.rows[start] < _CROWD
+        if self._withheld is not None and is_few and self._withheld[leaves].any():
+            return []
+        found: list[float] = (seen.totals[leaves].sum(axis=0) / weight).tolist()
+        return found
 
-    def observe(
-        self, leaves: NDArray[np.int64], targets: Targets, palette: Palette, fewest: int = 1
-    ) -> None:
-        """Add the target's mean or class shares, for leaves with at least `fewest` known."""
-        nodes, kept = list(self.of_leaf), (leaves >= 0) & (targets.weights > 0)
-        kept[kept] = np.bincount(leaves[kept])[leaves[kept]] >= fewest
-        leaves, values, weights = leaves[kept], targets.values[kept], targets.weights[kept]
-        parts = weights / np.bincount(leaves, weights)[leaves]
-        if palette.is_numeric:
-            means = np.bincount(leaves, parts * values)
-            self.means = {nodes[leaf]: float(means[leaf]) for leaf in np.unique(leaves)}
-            return
-        classes, named = list(palette.classes), ~np.isnan(values)
-        codes = leaves[named] * len(classes) + values[named].astype(int)
-        pairs, which = np.unique(codes, return_inverse=True)
-        for pair, share in zip(pairs, np.bincount(which, parts[named]).round(12), strict=True):
-            leaf, position = divmod(pair, len(classes))
-            self._observed[nodes[leaf]].append((classes[position], float(share)))
+    def classes(self, start: int, stop: int) -> list[tuple[Value, float]]:
+        """The classes and their shares, the commonest first."""
+        shares = zip(self.labels, self.figures(start, stop), strict=False)
+        return sorted((each for each in shares if each[1] > 0), key=lambda each: -each[1])
 
-    def classes(self, node: int) -> list[tuple[Value, float]]:
-        """A leaf's classes and their shares, the commonest first."""
-        shares = self._observed.get(node, [])
-        if self._is_trained:
-            shares = class_shares(self._spec.leaves[node].stats)
-        return sorted(shares, key=lambda entry: -entry[1])
+    def class_name(self, label: Value) -> str:
+        if isinstance(label, bool) and self.target:
+            return self.target if label else f"not {self.target}"
+        return f"{'class ' * isinstance(label, Decimal)}{word(label)}"
+
+    def rate(self, start: int, stop: int) -> str:
+        """`12% bad`: the event's share, or else the commonest class's, or the mean."""
+        if not (figures := self.figures(start, stop)):
+            return ""
+        if not self.labels:
+            return f"mean {show_number(figures[0], 5 if stop == start + 1 else 3)}"
+        at = figures.index(max(figures)) if self.event is None else self.event
+        return f"{percent(figures[at])} {self.class_name(self.labels[at])}"
 
     def share(self, start: int, stop: int) -> float | None:
-        return (self.rows[stop] - self.rows[start]) / self.rows[-1] if self.rows[-1] > 0 else None
+        return (self.rows[stop] - self.rows[start]) / self.total if self.total > 0 else None
 
     def words(self, start: int, stop: int) -> str:
         """`90 rows (34%)`, or nothing if that is not known."""

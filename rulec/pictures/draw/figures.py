@@ -15,6 +15,7 @@ from matplotlib.path import Path
 
 from rulec.pictures.draw.canvas import DOTS_AN_INCH, picture_bytes
 from rulec.pictures.draw.lettering import INK, MUTED, SIZE, shortened, style
+from rulec.pictures.draw.phrases import in_reading_order
 from rulec.support.errors import OptionError
 
 RULE = "#b4bac1"
@@ -60,6 +61,8 @@ class Shapes(PathCollection):
     ) -> None:
         super().__init__(paths, transform=ax.transData, **look)
         self.stretches = stretches
+        self.role = "nodes"  # or "path", for the edges that lead to those nodes
+        self.links: Sequence[str | None] = ()  # the places in a report that the paths stand for
         self.set_in_layout(False)
         ax.add_collection(self, autolim=False)
 
@@ -95,7 +98,7 @@ def dress(ax: Axes, across: str, up: str) -> None:
 
 def entitle(ax: Axes, lines: Sequence[str]) -> None:
     if lines:
-        text = "\n".join(lines)
+        text = "\n".join(map(in_reading_order, lines))
         ax.set_title(text, loc="left", **style(text, SIZE, MUTED))
 
 
@@ -111,4 +114,4 @@ def add_legend(ax: Axes, keys: Sequence[Key], **place: Any) -> None:
 def reword(legend: Legend, words: Sequence[str]) -> None:
     """Words set afterwards escape matplotlib's reading of `$` and of a leading `_`."""
     for text, said in zip(legend.get_texts(), words, strict=True):
-        text.set(text=said, **style(said))
+        text.set(text=in_reading_order(said), **style(said))

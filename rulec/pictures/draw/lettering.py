@@ -20,7 +20,7 @@ from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 from matplotlib.transforms import Affine2D
 
-from rulec.pictures.draw.phrases import printable
+from rulec.pictures.draw.phrases import in_reading_order, printable
 
 INK = "#1c2128"
 MUTED = "#57606a"
@@ -70,6 +70,8 @@ def _family_with(letter: str) -> str:
 @cache
 def _advance(letter: str, bold: bool) -> float:
     """A letter's width, as a share of the font's size."""
+    if letter == "\u200e":
+        return 0
     family = _family_with(letter)
     font = _font(family, bold and family == _FAMILY)
     if not font.get_char_index(ord(letter)):
@@ -178,7 +180,7 @@ class Line(Text):
 def write(ax: Axes, x: float, y: float, text: str, kind: type[Text] = Text, **look: Any) -> Text:
     """Text that the layout engine need not measure, because its place was made for it."""
     look.setdefault("horizontalalignment", "center")
-    written = kind(x, y, text, **look)
+    written = kind(x, y, in_reading_order(text), **look)
     written.set_in_layout(False)
     written.set_clip_on(False)
     ax.add_artist(written)

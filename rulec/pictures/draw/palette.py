@@ -41,6 +41,11 @@ def tint(colour: str, strength: float) -> str:
     return to_hex((red, green, blue))
 
 
+def shade(share: float) -> str:
+    """From light at 0 to dark at 1."""
+    return _SHADES[round(255 * min(share, 1))]
+
+
 def is_too_dark(colours: Any) -> Any:
     """For dark ink, by luminance. Colours are rows that start with red, green and blue."""
     return np.asarray(colours)[..., :3] ** 2.2 @ (0.2126, 0.7152, 0.0722) <= 0.27

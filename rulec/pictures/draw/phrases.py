@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 from decimal import Decimal
 
-from rulec.spec.conditions import Compare, Condition, IsMissing, Member, Not, Or, Within
+from rulec.spec.computed import Computed
+from rulec.spec.conditions import Compare, Condition, IsMissing, Member, Not, Or, Within, atoms
+from rulec.spec.formulas import Formula
 from rulec.spec.model import Decision, Leaf
 from rulec.spec.printer import show_condition, show_value
 from rulec.spec.types import Value
@@ -14,6 +16,9 @@ from rulec.support.prose import listed
 _SIGNS = {"<=": "≤", ">=": "≥", "!=": "≠"}
 _QUOTED_OR_SIGN = re.compile(r""""(?:\\.|[^"\\])*"|`(?:\\.|[^`\\])*`|[<>!]=""")
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+_LEFTWARD = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff]"
+# A name or a label in Hebrew, Arabic or the like, with the digits and spaces within it.
+RIGHT_TO_LEFT = re.compile(rf"{_LEFTWARD}(?:[\w\u200c]|[ ./-]?{_LEFTWARD}| \d+(?=[\"` ]|$))*")
 _LONGEST_NUMBER = 9
 _SHORT_NAME = 8  # worth repeating, as in `4 < x ≤ 7`
 
@@ -21,6 +26,13 @@ _SHORT_NAME = 8  # worth repeating, as in `4 < x ≤ 7`
 def printable(text: str) -> str:
     """Text on one line, without the characters that XML cannot hold."""
     return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def in_reading_order(text: str) -> str:
+    """Left-to-right marks stop a right-to-left word from taking a sign and a number with it."""
+    if text.isascii() or RIGHT_TO_LEFT.fullmatch(text):
+        return text
+    return RIGHT_TO_LEFT.sub("\u200e\\g<0>\u200e", text)
 
 
 def signs(condition: str) -> str:
@@ -34,6 +46,8 @@ def phrase(condition: Condition) -> str:
 
 def word(value: Value | None) -> str:
     """An exact value. A label is quoted only if it could be mistaken or missed."""
+    if isinstance(value, Computed):
+        return printable(str.__str__(value))
     is_plain = isinstance(value, str) and value == value.strip() and value not in ("", "missing")
     return printable(str(value)) if is_plain else show_value(value)
 
@@ -72,8 +86,15 @@ def is_denial(condition: Condition) -> bool:
     return False
 
 
+def is_whole_test(name: str) -> bool:
+    """Whether it stands for a whole test, such as `a > b` or `reasons is empty`."""
+    return isinstance(name, Computed) and not isinstance(name.computation, Formula)
+
+
 def predicate(condition: Condition) -> str:
     """A condition on one input, without the input's name: `≤ 4`, `18 to 64`, `north or south`."""
+    if any(is_whole_test(atom.name) for atom in atoms(condition)):
+        return phrase(condition)
     match condition:
         case Compare(operator="=", value=value):
             return f"= {word(value)}" if isinstance(value, Decimal) else _item(value)

@@ -14,6 +14,7 @@ from rulec.spec.printer import show_assignments
 from rulec.support.prose import listed
 from rulec.verifier.changes import Change, Diff, show_result
 from rulec.verifier.check.report import Report
+from rulec.verifier.step_changes import StepDiff
 
 _CLASSES = {
     Comment.Single: "c",
@@ -40,8 +41,8 @@ def coloured(line: str) -> Html:
     return joined([*parts, line[done:]])
 
 
-def clipped(text: str) -> str:
-    return text if len(text) <= _LONGEST_QUOTED else f"{text[:_LONGEST_QUOTED]} …"
+def clipped(text: str, most: int = _LONGEST_QUOTED) -> str:
+    return text if len(text) <= most else f"{text[:most]} …"
 
 
 def code_line(number: int, line: str, *classes: str, **attributes: object) -> Html:
@@ -55,20 +56,27 @@ def verdict(checked: Report) -> Html:
 
 
 def finding_card(
-    finding: Finding, lines: Sequence[str], title: str, place: Callable[[str], Content] = str
+    finding: Finding,
+    lines: Sequence[str],
+    title: str,
+    place: Callable[[str], Content] = str,
+    flow: Content = None,
 ) -> Html:
-    """`place` may turn the words `line 7` into a link."""
+    """`place` may turn the words `line 7` into a link. `flow` stands in for the steps' values."""
     quoted = []
     for span, label in sorted(finding.marks[:_MOST_MARKS]):
         text = clipped(lines[span.line - 1].strip()) if span.line <= len(lines) else ""
         quoted.append(code_line(span.line, text, data_label=label or None))
-    facts = [(tag("dt", name), tag("dd", clipped(text))) for name, text in explanations(finding)]
+    flow = joined(flow)
+    said = (each for each in explanations(finding) if not (flow and each[0] == "steps"))
+    facts = [(tag("dt", name), tag("dd", clipped(text, 4_000))) for name, text in said]
     heading = tag("b", f"{finding.severity}: {title}"), " ", finding.message
     return tag(
         f"div.finding.{finding.severity}",
-        tag("p", heading, " ", tag("span.where", place(f"line {finding.line}"))),
+        tag("p", heading, " ", tag("span.where", "· ", place(f"line {finding.line}"))),
         tag("div.code", quoted),
         tag("dl", facts),
+        flow,
     )
 
 
@@ -82,13 +90,17 @@ def left_out(shown: int, total: int, things: str, advice: str) -> Html | None:
     return tag("p.note", f"The first {shown:,} of {total:,} {things} are shown; {advice}.")
 
 
+def _place(lines: Sequence[int]) -> str:
+    return f"line{'s' * (len(lines) > 1)} {listed(lines)}" if lines else ""
+
+
 def _side(change: Change, is_new: bool) -> Content:
     outcome, lines = (change.new, change.new_lines) if is_new else (change.old, change.old_lines)
     shares = change.new_shares if is_new else change.old_shares
     odds = ", ".join(
         f"{show_result(label)}: {share:.4g}" for label, share in (shares or {}).items()
     )
-    place = f"line{'s' * (len(lines) > 1)} {listed(lines)}" if lines else ""
+    place = _place(lines)
     return tag("b", show_result(outcome)), [tag("div.note", each) for each in (odds, place) if each]
 
 
@@ -115,4 +127,29 @@ def changes(diff: Diff, most: int, rows: Sequence[int] | None = None) -> Iterato
         headings = ["change", "where", "old", "new"] + ["rows"] * bool(rows)
         yield table(headings, body, "sortable")
         yield left_out(len(body), len(order), "changes", "rulec diff --all lists them all")
+    yield from (tag("p.note", note) for note in diff.notes)
+
+
+def step_changes(diff: StepDiff, most: int) -> Iterator[Html | None]:
+    if diff.same:
+        yield tag("p.verdict.passes", tag("b", "same"), " outcome for every input")
+    body = []
+    for change in diff.changes[:most]:
+        asides = [f"e.g. {show_assignments(change.witness.items())}"] * bool(change.witness)
+        if change.together_with:
+            asides.append(f"also affected by the edit to {listed(change.together_with)}")
+        sides = zip(change.effects(), (change.old_lines, change.new_lines), strict=True)
+        cells = [
+            (tag("code", coloured(clipped(" ".join(text.split())))), tag("div.note", _place(lines)))
+            for (_, text), lines in sides
+        ]
+        where = tag("b", change.step or "assume"), [tag("div.note", clipped(it)) for it in asides]
+        body.append(row([where, *cells]))
+    yield table(["edit in", "old", "new"], body) if body else None
+    yield left_out(len(body), len(diff.changes), "changes", "rulec diff --all lists them all")
+    moves = [
+        row([name, *(end.words if end else "none" for end in move)])
+        for name, move in diff.moves.items()
+    ]
+    yield table(["output", "largest rise", "largest fall"], moves) if moves else None
     yield from (tag("p.note", note) for note in diff.notes)

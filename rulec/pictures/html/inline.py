@@ -18,9 +18,12 @@ from rulec.pictures.regions.plane import Plane
 
 _PIXELS_AN_INCH = 104
 _MOST_SHRINKING = 0.75  # before a picture scrolls instead
+_PRINTED_INCHES = 7.0, 9.2
+_LEAST_IN_PRINT = 0.72  # of its size, at which a label is 6.5 points
 _MOST_STRETCHES = 6
 # SVG escapes every `<` in text, so these match only matplotlib's own tags.
-_LINK = re.compile(r'<a xlink:href="#([0-9-]+)"[^>]*>')
+_LINK = re.compile(r'<a xlink:href="#(nodes|path):([0-9-]+)"[^>]*>')
+_JUMP = re.compile(r'<a xlink:href="(#step-[0-9]+)"[^>]*>')
 _NEEDLESS = re.compile(
     r"<style.*?</style>|<metadata>.*?</metadata>|(?<=<g) id=\"[^\"]*\"", re.DOTALL
 )
@@ -31,18 +34,26 @@ def inline_svg(ax: Axes, description: str) -> Html:
     assert isinstance(figure, Figure)
     for shapes in ax.collections:
         if isinstance(shapes, Shapes) and shapes.stretches:
-            shapes.set_urls([f"#{start}-{stop}" for start, stop in shapes.stretches])
+            shapes.set_urls([f"#{shapes.role}:{start}-{stop}" for start, stop in shapes.stretches])
+        elif isinstance(shapes, Shapes) and shapes.links:
+            shapes.set_urls([each and f"#{each}" for each in shapes.links])
     text = picture_bytes(figure, "svg").decode()
     body = text[text.index(">", text.index("<svg")) + 1 :]
-    body = _LINK.sub(r'<a data-nodes="\1" style="cursor: pointer">', _NEEDLESS.sub("", body))
+    body = _LINK.sub(r'<a data-\1="\2">', _JUMP.sub(r'<a href="\1">', _NEEDLESS.sub("", body)))
     width, height = figure.get_size_inches()
     pixels = width * _PIXELS_AN_INCH
     opening = (
-        f'<svg viewBox="0 0 {72 * width:.2f} {72 * height:.2f}" role="img" '
+        f'<svg viewBox="0 0 {72 * width:.2f} {72 * height:.2f}" role="group" '
         f'aria-label="{escape(description)}" '
         f'style="width: {pixels:.0f}px; min-width: {_MOST_SHRINKING * pixels:.0f}px">'
     )
     return tag("figure", Html(opening + body))
+
+
+def fits_a_page(ax: Axes) -> bool:
+    """Whether it can be shrunk to a printed page and still be read."""
+    assert isinstance(ax.figure, Figure)
+    return bool((ax.figure.get_size_inches() * _LEAST_IN_PRINT <= _PRINTED_INCHES).all())
 
 
 def extent(plane: Plane, varying: list[int], box: Box) -> str:

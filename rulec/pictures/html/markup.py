@@ -7,6 +7,10 @@ from html import escape
 from importlib.resources import files
 from typing import NamedTuple
 
+from rulec.pictures.draw.phrases import RIGHT_TO_LEFT
+
+_MOST_UPRIGHT = 11  # columns; a wider table is printed across the page
+
 
 class Html(str):
     """Text that is already markup."""
@@ -15,9 +19,15 @@ class Html(str):
 Content = str | Iterable["Content"] | None
 
 
+def _as_text(text: str) -> Html:
+    """A right-to-left word is isolated, or it would take the sign and number beside it along."""
+    text = escape(text, quote=False)
+    return Html(text if text.isascii() else RIGHT_TO_LEFT.sub(r"<bdi>\g<0></bdi>", text))
+
+
 def joined(content: Content) -> Html:
     if isinstance(content, str):
-        return content if isinstance(content, Html) else Html(escape(content, quote=False))
+        return content if isinstance(content, Html) else _as_text(content)
     return Html("".join(map(joined, content or ())))
 
 
@@ -62,7 +72,8 @@ def table(headings: Sequence[Content], rows: Sequence[Row], kind: str = "plain")
     head = [tag(name, heading, scope="col") for name, heading in zip(names, headings, strict=False)]
     body = [tag("tr", map(cell, cells), **attributes) for cells, attributes in rows]
     return tag(
-        "div.scrolls", tag(f"table.{kind}", tag("thead", tag("tr", head)), tag("tbody", body))
+        "div.scrolls" + ".wide" * (len(head) > _MOST_UPRIGHT),
+        tag(f"table.{kind}", tag("thead", tag("tr", head)), tag("tbody", body)),
     )
 
 

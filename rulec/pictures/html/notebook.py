@@ -9,6 +9,7 @@ from rulec.pictures.html.markup import Content, asset, tag
 from rulec.spec.model import Spec
 from rulec.verifier.changes import Diff
 from rulec.verifier.check.report import Report
+from rulec.verifier.step_changes import StepDiff
 
 _MOST_LINES = 300
 _MOST_FINDINGS = 20
@@ -47,3 +48,8 @@ def _check_html(report: Report) -> str:
 @html_of.register
 def _diff_html(diff: Diff) -> str:
     return _framed(fragments.changes(diff, _MOST_CHANGES))
+
+
+@html_of.register
+def _step_diff_html(diff: StepDiff) -> str:
+    return _framed(fragments.step_changes(diff, _MOST_CHANGES))

@@ -5,6 +5,7 @@
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const stretchOf = (element) => element.dataset.nodes.split("-").map(Number);
 const linked = all("[data-nodes]").map((element) => [element, ...stretchOf(element)]);
+const edges = all("[data-path]").map((edge) => [edge, ...edge.dataset.path.split("-").map(Number)]);
 const bar = document.getElementById("choice");
 const regions = document.querySelector("#regions svg");
 
@@ -29,15 +30,11 @@ function outline(extent) {
 
 function clear() {
   for (const each of all(".ring")) each.remove();
-  for (const each of all(".chosen, .above")) each.classList.remove("chosen", "above");
+  for (const each of all(".chosen, .above, .taken")) each.classList.remove("chosen", "above", "taken");
   bar.hidden = true;
 }
 
-function choose(origin) {
-  const [start, stop] = stretchOf(origin);
-  const again = origin.classList.contains("chosen") && bar.dataset.choice === origin.dataset.nodes;
-  clear();
-  if (again) return;
+function mark(start, stop) {
   for (const [each, first, last] of linked) {
     const inside = start <= first && last <= stop;
     if (!inside && !(first <= start && stop <= last)) continue;
@@ -45,7 +42,45 @@ function choose(origin) {
     each.classList.add(inside || isShape ? "chosen" : "above");
     if (isShape) ring(each);
   }
+  for (const [edge, first, last] of edges) {
+    if (first > start || last < stop) continue;
+    edge.classList.add("taken");
+    edge.parentNode.append(edge); // over its neighbours, with which it shares a stem
+  }
+}
+
+function choose(origin) {
+  const [start, stop] = stretchOf(origin);
+  const again = origin.classList.contains("chosen") && bar.dataset.choice === origin.dataset.nodes;
+  clear();
+  if (again) return;
+  mark(start, stop);
   describe(origin, stop - start === 1 ? document.querySelector("tr.chosen") : null);
+  if (origin.matches("tr")) reveal(treeRing(origin));
+}
+
+const treeRing = (row) => row?.closest(".step")?.querySelector(".ring") ?? document.querySelector("#tree .ring");
+
+function reveal(target) {
+  target?.scrollIntoView({ block: "center", inline: "nearest" });
+}
+
+function show(words, places, choice) {
+  for (const [name, target] of Object.entries(places)) {
+    if (target) words.push(element("button", name, { onclick: () => reveal(target) }));
+  }
+  bar.replaceChildren(...words, element("button", "×", { onclick: clear, ariaLabel: "Clear" }));
+  bar.dataset.choice = choice;
+  bar.hidden = false;
+}
+
+// A finding's witness takes one leaf in each of the trees that it gets to.
+function follow(button) {
+  clear();
+  for (const node of button.dataset.taken.split(" ").filter(Boolean).map(Number)) mark(node, node + 1);
+  const first = document.querySelector("tr.chosen");
+  show([element("b", "The leaves that the witness takes are marked.")], { finding: button, tables: first }, "");
+  reveal(first);
 }
 
 function describe(origin, row) {
@@ -56,28 +91,34 @@ function describe(origin, row) {
     // In a deep tree, the line's first word may be indented out of sight.
     source.scrollLeft = (line.firstElementChild?.offsetLeft ?? 0) - source.clientWidth / 4;
   }
+  const copy = (selector) => row.querySelector(selector)?.cloneNode(true) ?? "";
   const words = row
-    ? [element("b", `${row.cells[0].textContent} → ${row.querySelector("b").textContent}`), row.querySelector("code").cloneNode(true)]
+    ? [element("span", `${row.cells[0].textContent} → `), copy("code"), copy("div.note")]
     : [element("b", line ? `From line ${line.dataset.line}` : "Past the part of the spec that this page lists")];
+  if (row) words[0].append(copy("b"));
   if (row?.dataset.extent && !regions.querySelector(".chosen")) {
     outline(row.dataset.extent);
     words.push(element("span", "The dashed outline is its extent in the picture of regions.", { className: "note" }));
   }
-  const places = { source: line, tree: "#tree .ring", regions: "#regions .ring", table: "tr.chosen" };
-  for (const [name, place] of Object.entries(places)) {
-    const target = typeof place === "string" ? document.querySelector(place) : place;
-    if (!target) continue;
-    const onclick = () => target.scrollIntoView({ block: "center", inline: "nearest" });
-    words.push(element("button", name, { onclick }));
-  }
-  bar.replaceChildren(...words, element("button", "×", { onclick: clear, ariaLabel: "Clear" }));
-  bar.dataset.choice = origin.dataset.nodes;
-  bar.hidden = false;
+  const find = (selector) => document.querySelector(selector);
+  const table = find("tr.chosen");
+  const places = { source: line, tree: treeRing(table), terms: find("#steps .ring"), regions: find("#regions .ring"), table };
+  show(words, places, origin.dataset.nodes);
 }
 
 document.addEventListener("click", (event) => {
   const origin = event.target.closest("[data-nodes]");
   if (origin && (origin instanceof SVGElement || getSelection().isCollapsed)) choose(origin);
+  if (event.target.matches("[data-taken]")) follow(event.target);
+});
+
+// The bar lies over the foot of the page, so scrolling must stop short of it.
+new ResizeObserver(() => {
+  document.documentElement.style.setProperty("--bar", `${bar.offsetHeight}px`);
+}).observe(bar);
+
+document.addEventListener("focusin", ({ target }) => {
+  if (target.matches(":focus-visible") && !bar.contains(target)) target.scrollIntoView({ block: "nearest", inline: "nearest" });
 });
 
 document.addEventListener("keydown", (event) => {
@@ -104,7 +145,9 @@ function sort(heading) {
 }
 
 for (const heading of all("table.sortable th")) {
-  heading.replaceChildren(element("button", heading.textContent, { onclick: () => sort(heading) }));
+  // The words stay outside the button, which a printed table would not repeat on each page.
+  heading.append(element("button", "", { ariaLabel: `Sort by ${heading.textContent}` }));
+  heading.onclick = () => sort(heading);
 }
 
 const search = element("input", "", { type: "search", placeholder: "Filter the rules", ariaLabel: "Filter the rules" });
@@ -112,7 +155,7 @@ search.addEventListener("input", () => {
   const wanted = search.value.toLowerCase();
   for (const row of all("#rules tbody tr")) row.hidden = !row.textContent.toLowerCase().includes(wanted);
 });
-document.querySelector("#rules .scrolls")?.before(search);
+document.querySelector("#rules .screen").after(search);
 
 // Paper gets the whole spec, whatever the screen was showing.
 addEventListener("beforeprint", () => {

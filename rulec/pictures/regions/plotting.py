@@ -13,6 +13,9 @@ from matplotlib.axes import Axes
 from rulec.data.options import DEFAULT_OPTIONS, ReadKeywords, ReadOptions, read_options
 from rulec.geometry.lowering import Program, lower
 from rulec.geometry.regions import Region
+from rulec.geometry.steps.trees import Part
+from rulec.pictures.data.choosing import check_part, chosen_part
+from rulec.pictures.data.faults import DEAD, faults_in
 from rulec.pictures.data.rows import read_rows, typical_value
 from rulec.pictures.data.targets import require_data
 from rulec.pictures.draw.palette import Palette
@@ -21,12 +24,11 @@ from rulec.pictures.draw.rulers import SPACINGS
 from rulec.pictures.regions.scatter import Scatter
 from rulec.pictures.regions.scene import Scene
 from rulec.pictures.regions.slices import Area, Slice
-from rulec.spec.model import Spec, decision_of
+from rulec.spec.model import Spec
 from rulec.support.collector import paused
 from rulec.support.errors import OptionError
 from rulec.support.prose import counted, listed
 from rulec.verifier.changes import Diff, show_result
-from rulec.verifier.check.checking import check
 from rulec.verifier.check.report import Report
 from rulec.verifier.diff.diffing import diff
 
@@ -51,6 +53,8 @@ def plot_regions(
     data: Any = None,
     target: Any = None,
     *,
+    step: str | None = None,
+    term: int | None = None,
     x: str | None = None,
     y: str | None = None,
     at: Row | None = None,
@@ -64,10 +68,12 @@ def plot_regions(
     With `x` alone, or a spec of one input, the outcome is drawn as a step function. Other inputs
     are held at the values in `at`; those left out are chosen so as to show a fault if there is
     one, else at the data's medians. `data` adds its rows, coloured by `target`. `spacing` is
-    "linear" or "even"; by default, cuts too uneven to see are spaced evenly.
+    "linear" or "even"; by default, cuts too uneven to see are spaced evenly. With steps, `step`
+    names a block, or `step` and `term` a term; its inputs are the values that it tests.
     """
-    choice = Choice(x, y, at, output, data, target, read_options(read))
-    return _drawn(checked_scene(check(spec), choice), spacing, ax)
+    part = chosen_part(spec, step, term)
+    choice = _as_seen_by(spec, part, Choice(x, y, at, output, data, target, read_options(read)))
+    return _drawn(checked_scene(check_part(spec, part), choice), spacing, ax)
 
 
 def plot_diff(
@@ -76,6 +82,8 @@ def plot_diff(
     data: Any = None,
     target: Any = None,
     *,
+    step: str | None = None,
+    term: int | None = None,
     x: str | None = None,
     y: str | None = None,
     at: Row | None = None,
@@ -89,9 +97,19 @@ def plot_diff(
 
     The options are those of `plot_regions`, and `tolerance` is that of `diff`.
     """
-    choice = Choice(x, y, at, output, data, target, read_options(read))
-    found = diff(decision_of(old), decision_of(new), tolerance=tolerance)
+    before, part = chosen_part(old, step, term), chosen_part(new, step, term)
+    choice = _as_seen_by(new, part, Choice(x, y, at, output, data, target, read_options(read)))
+    found = diff(before.tree, part.tree, tolerance=tolerance)
     return _drawn(diff_scene(found, choice), spacing, ax)
+
+
+def _as_seen_by(spec: Spec, part: Part, choice: Choice) -> Choice:
+    if part.step is None or choice.data is None:
+        return choice
+    from rulec.pictures.data.placing import as_tested  # it loads the learner
+
+    data, target = as_tested(spec, part.tree, choice.data, choice.target, choice.reading)
+    return choice._replace(data=data, target=target)
 
 
 def _drawn(scene: Scene, spacing: str | None, ax: Axes | None) -> Axes:
@@ -150,8 +168,9 @@ def checked_scene(checked: Report, choice: Choice) -> Scene:
     if elsewhere:
         others = listed([counted(number, kind) for kind, number in elsewhere.items()])
         scene.notes.append(f"not in this slice: {others}")
-    if dead := [each.line for each in checked.findings if each.kind in ("empty", "unreachable")]:
+    if dead := [each.line for each in checked.findings if each.kind in DEAD]:
         scene.notes.append(f"never reached: line{'s' * (len(dead) > 1)} {listed(dead)}")
+    scene.dead = faults_in(checked.tree, checked.findings).dead
     scene.notes += checked.notes
     if checked.undecided:
         scene.notes.append("the check ran out of steps, so there may be more faults")

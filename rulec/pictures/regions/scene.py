@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -38,6 +39,7 @@ class Scene:
     scatter: Scatter | None = None
     notes: list[str] = field(default_factory=list)
     before: tuple[Decision, list[Area]] | None = None  # the old spec and its leaves, in a diff
+    dead: Collection[int] = ()  # leaves that the steps before their block keep every input from
     spacing: str | None = None
     binned: bool = False
     is_panel: bool = False  # one of several, which share a legend
@@ -81,6 +83,8 @@ class Scene:
             area.colour = palette.fill(outcome)
             if is_flat and outcome is not None:
                 area.colour = tint(palette.solid(outcome), 0.45 if palette.is_numeric else 0.3)
+            if area.number in self.dead:
+                area.colour, area.detail = "#f3f4f6", "never reached"
 
     def _ruler(self, side: int) -> InputRuler:
         axis = self.view.axes[side]

@@ -8,20 +8,18 @@ to the right, where a leaf needs only one line.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from rulec.pictures.draw.board import MARGIN, SMALL, Rectangle, Size
 from rulec.pictures.draw.lettering import LEADING, SIZE, width_of
 from rulec.pictures.tree.sketch import Twig
 
-SMALL = SIZE - 1.5  # the size of a caption
 BAR = (44.0, 5.0)  # the size of a bar of class shares
-MARGIN = 10.0
 _ELBOW = 10.0  # from a box to the line that joins its twigs
 _STEM = 7.0  # on each side of a label
 _SPACE = 3.0
-Size = tuple[float, float]
 
 
 class Face(NamedTuple):
@@ -32,13 +30,7 @@ class Face(NamedTuple):
     caption: list[str]
     is_bold: bool = False
     has_bar: bool = False
-
-
-class Rectangle(NamedTuple):
-    x: float  # of the centre
-    y: float
-    width: float
-    height: float
+    rate: Sequence[str] = ()  # in the box, in small type
 
 
 @dataclass(slots=True)
@@ -50,7 +42,7 @@ class Spot:
     edge: list[list[tuple[float, float]]]  # before and after the label
 
 
-def _size(lines: list[str], size: float, bold: bool = False) -> Size:
+def _size(lines: Sequence[str], size: float, bold: bool = False) -> Size:
     return max((width_of(line, size, bold) for line in lines), default=0), len(
         lines
     ) * size * LEADING
@@ -58,7 +50,8 @@ def _size(lines: list[str], size: float, bold: bool = False) -> Size:
 
 def _parts(face: Face) -> list[Size]:
     width, height = _size(face.box, SIZE, face.is_bold)
-    box = (max(width + 12, 26), height + 6) if face.box else (6.0, 6.0)
+    across, down = _size(face.rate, SMALL)
+    box = (max(width + 12, across + 8, 26), height + down + 6) if height + down else (6.0, 6.0)
     return [
         _size(face.label, SIZE),
         box,
@@ -84,6 +77,13 @@ class Layout:
         self._length = 0.0
         self._place(root)
         self.size = self._turned(self._lane[root] + 2 * MARGIN, self._length + MARGIN)
+
+    def move(self, x: float, y: float) -> None:
+        for twig, spot in self.spots.items():
+            places = spot.label, spot.box, spot.bar, spot.caption
+            label, box, bar, caption = (it._replace(x=it.x + x, y=it.y + y) for it in places)
+            edge = [[(across + x, down + y) for across, down in line] for line in spot.edge]
+            self.spots[twig] = Spot(label, box, bar, caption, edge)
 
     def _turned(self, first: float, second: float) -> Size:
         """Between (x, y) and (across, along), either way."""

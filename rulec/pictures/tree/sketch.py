@@ -26,7 +26,7 @@ from rulec.geometry.paths import Block, branch_region
 from rulec.geometry.regions import EVERYWHERE, Box, Region, outside
 from rulec.geometry.search import Search
 from rulec.pictures.data.tallies import subtree_stop
-from rulec.pictures.draw.phrases import is_denial, phrase, predicate
+from rulec.pictures.draw.phrases import is_denial, is_whole_test, phrase, predicate
 from rulec.spec.conditions import Atom, Condition, IsMissing, Or, atoms
 from rulec.spec.model import Keyword
 from rulec.support.errors import UndecidedError
@@ -47,7 +47,7 @@ class Label(NamedTuple):
 class Twig:
     """An edge and what it leads to, which is the spec's nodes from `start` up to `stop`."""
 
-    kind: Literal["fork", "leaf", "folded", "gap"]
+    kind: Literal["fork", "leaf", "folded", "gap", "nothing"]
     label: Label
     start: int
     stop: int
@@ -57,6 +57,7 @@ class Twig:
     fault: Literal["", "gap", "overlap", "never reached"] = ""
     is_lit: bool = False
     is_block: bool = False  # one branch and its block, rather than several branches
+    after: int = 0  # the last branch of the block that has this gap
     twigs: list[Twig] = field(default_factory=list)
 
 
@@ -71,8 +72,18 @@ class _Folded:
 
 
 class Sketch:
-    def __init__(self, program: Program, lit: Collection[int], weights: Sequence[float]) -> None:
-        """`lit` are the nodes to highlight, and `weights[n]` is the weight before node `n`."""
+    def __init__(
+        self,
+        program: Program,
+        lit: Collection[int],
+        weights: Sequence[float],
+        usual: Box | None = None,
+    ) -> None:
+        """`lit` are the nodes to highlight, and `weights[n]` is the weight before node `n`.
+
+        What lies outside `usual` goes without saying in the labels.
+        """
+        self._usual = usual or {}
         self._program, self._spec = program, program.spec
         self._search = Search(program.axes)
         self._lit, self._weights = lit, weights
@@ -118,6 +129,7 @@ class Sketch:
         condition, region = self._spec.nodes[node].condition, self._program.conditions[node]
         names = {atom.name for atom in atoms(condition)} if condition else set()
         is_simple = len(names) == 1 and not (region and region.holes)
+        is_simple = is_simple and not any(map(is_whole_test, names))
         return self._program.index[names.pop()] if is_simple else None
 
     def _fork_size(self, folded: _Folded) -> int:
@@ -141,7 +153,7 @@ class Sketch:
         subjects = set(map(self._subject, tests))
         axis = subjects.pop() if len(subjects) == 1 else None
         twig.kind = "fork"
-        words = _Words(self._program, folded, nodes, tests, axis)
+        words = _Words(self._program, folded, nodes, tests, axis, self._usual)
         twig.title, twig.subject = words.title, words.subject
         lit = [at for at, node in enumerate(nodes) if node in self._lit][:shown]
         unlit = [at for at in range(shown) if at not in lit]
@@ -167,7 +179,7 @@ class Sketch:
             self._wait(rest, block, first + wanted, words.left)
         elif block.otherwise is None and self._has_inputs(block.leftover, unsure=False):
             gap = Twig("gap", words.rest, twig.stop, twig.stop, twig.depth + 1, fault="gap")
-            gap.is_lit = twig.is_lit and not lit
+            gap.is_lit, gap.after = twig.is_lit and not lit, block.nodes[-1]
             twig.twigs.append(gap)
 
     def _finish(self, twig: Twig, region: Region | None) -> Twig:
@@ -206,6 +218,7 @@ class _Words:
         nodes: list[int],
         tests: list[int],
         axis: int | None,
+        usual: Box,
     ) -> None:
         self._written = [program.spec.nodes[node].condition for node in nodes]
         self._is_question = axis is None and len(tests) == 1
@@ -221,7 +234,8 @@ class _Words:
         if axis is None:
             return
         self._axis = program.axes[axis]
-        self._within = left = folded.box.get(axis, self._axis.all)
+        left = folded.box.get(axis, self._axis.all)
+        self._within = left = meet(left, usual.get(axis, left)) or left
         for node in tests:
             region = program.conditions[node]
             own = meet(self._within, region.box.get(axis, left)) if region else ()

@@ -162,3 +162,17 @@ def test_probabilities_are_compared_with_the_event_that_refit_recorded(caplog):
     spec = rulec.refit(rulec.parse("if x < 5 -> 0.1\nelse -> 0.9"), data, "status", event="bad")
     assert "compared with status" in rulec.report(spec, data)
     assert "not taken for the target" not in caplog.text
+
+
+def test_a_report_is_never_written_under_the_name_of_another_format(cli, examples, tmp_path):
+    done = cli("report", examples / "flawed.rules", "-o", "x.pdf")
+    assert done.returncode == 2 and "x.html" in done.stderr and not list(tmp_path.iterdir())
+
+
+def test_no_rate_around_a_lone_row_gives_its_target_away():
+    spec, data = (
+        rulec.parse("if x < 1 -> 10\nelse -> 20"),
+        {"x": [0, 2, 3, 4], "t": [6, 20, 30, 40]},
+    )
+    assert "mean 24" not in Page(rulec.report(spec, data, "t")).parts["tree"]
+    assert "mean 24" in Page(rulec.report(spec, data, "t", show_rows=True)).parts["tree"]

@@ -2,12 +2,15 @@
 
 import re
 import shutil
+from textwrap import indent
 
+import numpy as np
 import pytest
 
 import rulec
-from benchmarks.tables import tree_text
+from benchmarks.tables import chain_text, tree_text
 from tests.pictures.html.test_report import MARKED_UP
+from tests.pictures.test_steps import LOAN
 
 pytestmark = pytest.mark.engines
 SPEC = """if x <= 4 -> 10
@@ -126,3 +129,123 @@ def test_users_text_does_nothing(show):
     page = show(MARKED_UP)
     page.locator("#rules tbody tr").first.click()
     assert "<img src=x" in page.inner_text("#choice") and not page.locator("img").count()
+
+
+def in_view(page, locator):
+    """Whether it is wholly in the window, and clear of the bar."""
+    box, bar = locator.bounding_box(), page.locator("#choice").bounding_box()
+    return box["y"] >= 0 and box["y"] + box["height"] <= bar["y"] + 1
+
+
+def printed(page):
+    """The text of each sheet, the smallest type, and whether any letter is off the paper."""
+    import pypdfium2
+
+    texts, sizes, is_cut = [], [], False
+    for sheet in pypdfium2.PdfDocument(page.pdf(format="A4", prefer_css_page_size=True)):
+        letters = sheet.get_textpage()
+        texts.append(" ".join(letters.get_text_range().split()))
+        for piece in sheet.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_TEXT], max_depth=1):
+            sizes.append(piece.get_font_size() * abs(piece.get_matrix().a))
+            is_cut |= piece.get_bounds()[2] > sheet.get_width() - 40
+    return texts, min(sizes), is_cut
+
+
+def test_the_leaf_with_the_worst_bad_rate_sorts_to_the_top(show):
+    data = {"x": [0] * 4 + [2] * 4 + [9] * 2, "t": ["bad", *["good"] * 4, *["bad"] * 4, "good"]}
+    page = show("if x < 1 -> accept\nelif x < 5 -> refer\nelse -> decline", data=data, target="t")
+    for heading, order in ("good rate", ["R1", "R3", "R2"]), ("bad rate", ["R2", "R3", "R1"]):
+        for _ in range(2):
+            page.click(f"#rules th >> text={heading}")
+        assert leaves(page) == order
+    assert "75.0%" in page.locator("#rules tbody tr").first.inner_text()
+
+
+def test_a_row_marks_its_path_and_brings_the_tree_into_view(show):
+    page = show(SPEC)
+    page.set_viewport_size({"width": 1400, "height": 500})
+    page.click('#rules tr[data-nodes="3-4"]')
+    taken = {each.get_attribute("data-path") for each in page.locator("#tree .taken").all()}
+    assert taken == {"1-5", "3-5", "3-4"}
+    width = "edge => getComputedStyle(edge).strokeWidth"
+    assert page.locator(".taken path").first.evaluate(width) == "2.6px"
+    assert in_view(page, page.locator("#tree .ring"))
+    page.click("#choice >> text=table")
+    assert in_view(page, page.locator("tr.chosen"))
+
+
+def test_what_changed_is_at_the_top(show):
+    page = show(SPEC.replace("else ->", "elif z = b ->"), against=rulec.parse(SPEC))
+    assert page.locator("section h2").all_inner_texts()[:2] == ["Changes", "Findings"]
+    assert page.locator("#changes tbody tr").first.bounding_box()["y"] < 400
+
+
+def test_a_fold_that_hides_a_gap_says_so(show):
+    text = "if y > 0 -> 0\nelse:\n" + indent(chain_text(200).rsplit("else", 1)[0], "    ")
+    deep = "".join(f"{'    ' * at}if a{at} > 0 -> 1\n{'    ' * at}else:\n" for at in range(7))
+    page = show(deep + indent(text, "    " * 7))
+    assert page.locator("#tree svg text", has_text="holds a gap").count() == 1
+    page.click("text=The tree unfolded")
+    assert page.is_visible(".outline >> text=gap: no answer")
+
+
+def test_an_else_says_what_it_is_the_rest_of(show):
+    page = show("if x > 4:\n    if y < 1 -> 1\n    elif z = a -> 2\n    else -> 3\nelse -> 4")
+    assert page.locator("#rules td .note").all_inner_texts() == [
+        "else: the rest of x > 4, after y < 1, z = a",
+        "else: the rest of all inputs, after x > 4",
+    ]
+
+
+def test_a_large_spec_prints_legibly_with_its_headings_and_every_column(show):
+    random = np.random.default_rng(0)
+    data = {f"x{at}": random.random(3_000) for at in range(3)}
+    data["t"] = [f"kind{each:02}" for each in random.integers(0, 12, 3_000)]
+    sheets, smallest, is_cut = printed(show(tree_text(150, 3), data=data, target="t"))
+    assert smallest >= 5.5 and not is_cut
+    tree = [text for text in sheets if re.search(r"→ \S+ R\d+ ·", text)]
+    assert len(tree) > 1 and all(f" R{at} ·" in " ".join(tree) for at in range(1, 151))
+    table = [text for text in sheets if re.search(r"\d\.\d% \d+\.\d%", text)]
+    assert len(table) > 1 and all("where" in text and "kind11" in text for text in table)
+
+
+def test_the_focus_stays_clear_of_the_bar_in_a_narrow_window(show):
+    page = show(tree_text(30))
+    page.set_viewport_size({"width": 380, "height": 600})
+    page.locator("#rules tbody tr").first.focus()
+    page.keyboard.press("Enter")
+    for _ in range(14):
+        page.keyboard.press("Tab")
+        assert in_view(page, page.locator("tr:focus"))
+
+
+@pytest.mark.parametrize(("name", "label"), [("גיל", "אדום"), ("العمر", "أحمر")])
+def test_right_to_left_words_leave_a_condition_in_order(show, name, label):
+    page = show(f"if {name} < 18 and {name}2 = {label} -> {label}\nelse -> b")
+    lefts = """(element, pieces) => pieces.map((piece) => {
+        const texts = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
+        while (!texts.nextNode().data.includes(piece));
+        const range = new Range(), at = texts.currentNode.data.indexOf(piece);
+        range.setStart(texts.currentNode, at);
+        range.setEnd(texts.currentNode, at + 1);
+        return range.getBoundingClientRect().left;
+    })"""
+    page.click("#rules tbody tr")
+    for place in "#line-1", "#rules tbody code", "#choice code", "#tree svg text:has-text('18')":
+        found = page.locator(place).first.evaluate(lefts, [name, "<", "18"])
+        assert found == sorted(found), place
+
+
+def test_a_witness_flows_through_the_steps_and_their_tables(show):
+    page = show(LOAN)
+    assert {"ltv", "score", "decision"} <= {*page.locator("#steps svg text").all_text_contents()}
+    said = page.locator(".finding svg text").all_text_contents()
+    assert said[said.index("decision") + 1] == "accept" and said[said.index("age") + 1] == "18"
+    page.click(".finding summary")
+    page.click("text=Mark them in the tables")
+    marked = page.locator("tr.chosen b").all_inner_texts()
+    assert marked == ["500", "40", "accept"] and in_view(page, page.locator("tr.chosen").first)
+    page.locator('#steps a[href="#step-2"]').click()
+    assert page.locator("h3:target").inner_text().startswith("decision")
+    sheets, smallest, is_cut = printed(page)
+    assert smallest >= 5.4 and not is_cut and "The branch that the witness" in " ".join(sheets)

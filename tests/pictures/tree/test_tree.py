@@ -175,3 +175,31 @@ def test_users_text_stays_text(draw):
 def test_bad_options_are_named(options, message):
     with pytest.raises(rulec.RulecError, match=message):
         rulec.plot_tree(rulec.parse("assume x > 0\nif x < 1 -> a\nelse -> b"), **options)
+
+
+def test_forks_give_their_rate_and_darker_is_likelier():
+    spec = rulec.parse(
+        "output status: {good, bad}\nif x < 1 -> good [10% bad of 100]\n"
+        "elif y < 1 -> good [20% bad of 50]\nelse -> good [40% bad of 50]"
+    )
+    ax = rulec.plot_tree(spec)
+    said = words(ax)
+    assert said[0] == "status" and "200 training rows" in said[1]
+    assert [said[said.index(name) + 1] for name in "xy"] == ["20% bad", "30% bad"]
+    (leaves,) = (it for it in ax.collections if it.stretches and it.role == "nodes")
+    light = leaves.get_facecolors().sum(axis=1)
+    assert light[0] > light[1] > light[2]
+
+
+def test_a_fold_is_marked_only_if_it_holds_a_fault():
+    text = (
+        "if a > 0:\n    if x < 1 -> 1\n    elif x > 1 -> 2\nelse:\n    if x < 1 -> 1\n    else -> 2"
+    )
+    said = words(rulec.plot_tree(rulec.parse(text), max_depth=1))
+    assert said.count("holds a gap") == 1 and said.index("holds a gap") < said.index("from line 2")
+
+
+def test_the_blanks_that_else_takes_are_mentioned_once(species):
+    said = words(rulec.plot_tree(species))
+    assert "blanks and new labels" in " ".join(said[1:3])
+    assert not any("none of" in each for each in said)

@@ -1,0 +1,1 @@
+"""The steps of a spec as a graph."""
