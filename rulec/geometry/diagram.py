@@ -113,6 +113,7 @@ class Tests:
 class Diagram(Tests):
     def __init__(self, program: Program) -> None:
         super().__init__([], [], [], [], UNSURE)
+        self.unsure_is_refused = True  # whether no row that ends there has an answer
         self._program = program
         self._search = Search(program.axes)
         self._entry = {node: ~node for node in program.spec.leaves}
@@ -163,6 +164,8 @@ class Diagram(Tests):
             if certain is not None and not ordered:
                 rivals = [(region, UNSURE) for region, _ in live[:certain] + live[certain + 1 :]]
                 targets[slot] = self._in_order(rivals, live[certain][1])
+                if rivals and not all(UNSURE < target < 0 for _, target in live):
+                    self.unsure_is_refused = False  # all but one may lead to a gap
                 continue
             live = live if certain is None else live[: certain + 1]
             allowance -= len(live)
@@ -174,6 +177,8 @@ class Diagram(Tests):
                     continue
             if ordered or len(live) < 2:
                 targets[slot] = self._in_order(live, otherwise)
+            else:
+                self.unsure_is_refused = False
         return root[0]
 
     def _in_order(self, arms: list[_Arm], otherwise: int) -> int:

@@ -136,3 +136,36 @@ def test_the_outside_policies(cases):
         for output, found in rulec.predict(rulec.load(cases / "steps" / name), columns).items():
             values = [None if each != each else each for each in found.tolist()]
             assert values == [row["outputs"][output] for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("text", "why"),
+    [
+        ("output y =\n    when x < 1 -> 1\n    when x > 90 -> 2", "no branch takes this"),
+        ("output y =\n    when x >= 0 -> 1\n    when 1 <= x <= 90 -> 2", "both take this"),
+        ("output y: integer = x / 100", "y would be 0.07"),
+        ("output y: integer in [0, 5] = x", "y would be 7"),
+        ("output y: real = x + blank", "y would be missing"),
+        ("assume x < 1\noutput y = x + 1", "against `assume"),
+    ],
+)
+def test_a_refused_row_needs_fractions_only_for_its_reason(text, why, monkeypatch):
+    scorer = step_scorer_of(rulec.parse(f"input x: integer\ninput blank: real or missing\n{text}"))
+    table = scorer.read({"x": [0, 7, 90], "blank": [1.0, None, None]})
+    with monkeypatch.context() as patch:
+        patch.setattr("rulec.scoring.steps.scorer.run", None)
+        scored = scorer.score(table, scorer.outputs)
+    assert scored.refused.tolist() == [1, 2]
+    assert why in scored.reasons(scored.refused)[0]
+
+
+def test_a_float32_step_is_rounded_in_floats_unless_it_is_near_a_tie(monkeypatch):
+    spec = rulec.parse(
+        "input x: real\nlet s: float32 = x / 3\noutput y = 3 * s\noutput high = s > 0.1\n"
+    )
+    rng = np.random.default_rng(2)
+    ordinary = [0.3, 0.0, *rng.normal(size=300), *rng.normal(size=300) * 1e-5]
+    ties = [3.0 * 16_777_217, 3 * (1 + 2.0**-24), 1e-44, 1e39, 1e12]
+    assert_scores_as_fractions(spec, [{"x": float(x)} for x in ordinary + ties])
+    monkeypatch.setattr("rulec.scoring.steps.scorer.run", None)
+    assert rulec.predict(spec, {"x": ordinary})["high"][:2].tolist() == [False, False]

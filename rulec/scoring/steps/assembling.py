@@ -20,7 +20,7 @@ from rulec.geometry.steps.plan import Plan, Stage, formula_of
 from rulec.scoring.rows.grids import steps_in_one
 from rulec.scoring.steps import floats
 from rulec.scoring.steps import machine as do
-from rulec.scoring.steps.branching import CONSTANT, IN_DOUBT
+from rulec.scoring.steps.branching import CONSTANT, IN_DOUBT, NO_ANSWER
 from rulec.scoring.steps.forest import NOTHING, Forest, completed
 from rulec.spec.computed import Computed, Holds
 from rulec.spec.formulas import Name, Operation, fold
@@ -77,7 +77,9 @@ class Assembly:
             self._load(column, number)
         if plan.policy.assumptions:
             self._prepare(programs[0].tested)
-            self._sum(range(1), lambda leaf: Decimal(0))
+            is_sure = self.forest.refuses[0] and plan.flags.keys().isdisjoint(programs[0].tested)
+            broken = NO_ANSWER if is_sure else IN_DOUBT
+            self._from_slots(0, [(0, 1, CONSTANT if it else broken) for it in self.forest.slots[0]])
         for stage in plan.stages:
             self._prepare(stage.tested)
             self._stage(stage)
@@ -109,6 +111,7 @@ class Assembly:
     def _cells(self, number: int, register: int, computed: bool) -> None:
         axis, size = self.plan.axes[number], len(self.forest.edges[number])
         bits = do.MAY_BE_MISSING * bool(axis.missing) + do.COMPUTED * computed
+        bits += do.BOUNDED * (computed and axis.name in self.plan.stage_of)
         self.instructions.append((do.CELLS, number, register, self._edges, size, bits))
         self.cut_axes.append(number)
         self._cut.add(number)
@@ -210,7 +213,7 @@ class Assembly:
         for leaf in self.forest.slots[tree]:
             value = None if leaf is None or leaf is NOTHING else leaf.values[position]
             if leaf is None:
-                slots.append((0, 1, IN_DOUBT))
+                slots.append((0, 1, NO_ANSWER if self.forest.refuses[tree] else IN_DOUBT))
             elif stage.combine and leaf is NOTHING:
                 slots.append((_NEUTRAL[stage.combine], 1, CONSTANT))
             elif isinstance(value, Computed):
@@ -220,10 +223,15 @@ class Assembly:
             else:
                 grids.append(value.as_integer_ratio()[1] if isinstance(value, Decimal) else 1)
                 slots.append((self._coded(value, variable.name), _bound(grids[-1]), CONSTANT))
+        return Register(self._from_slots(tree, slots, variable.type.missing), math.lcm(*grids))
+
+    def _from_slots(
+        self, tree: int, slots: list[tuple[float, float, int]], may_be_missing: bool = False
+    ) -> int:
         self.walked.append((tree, 0))
-        picked = self.emit(do.PICK, len(self.walked) - 1, len(self.slots), variable.type.missing)
+        picked = self.emit(do.PICK, len(self.walked) - 1, len(self.slots), may_be_missing)
         self.slots += slots
-        return Register(picked, math.lcm(*grids))
+        return picked
 
     def _coded(self, value: Value | None, name: str) -> float:
         if isinstance(value, str | bool):
@@ -290,7 +298,8 @@ class Assembly:
 
     def _fit(self, register: Register, type: Type, is_data: bool = False) -> Register:
         if type.kind is Kind.FLOAT32 and not is_data:
-            return self._apply(Operation.DIVIDE, [register, self._constant(Decimal(0))])
+            self.instructions.append((do.SINGLE, register.number, register.number, 0, 0, 0))
+            return Register(self.emit(do.DECIMALS, register.number, x=True))
         if type.kind not in (Kind.INTEGER, Kind.DECIMAL):
             return register
         scale = 10**type.places

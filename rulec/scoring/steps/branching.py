@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from rulec.data.convert.cells import Array
-from rulec.scoring.steps.floats import HUGE, ULP, is_tie
+from rulec.scoring.steps.floats import HUGE, ULP, is_tie, refuse
 from rulec.support.compiling import kernel
 
 # Walked, a row goes to `yes` or `no`. Swept, a row that is at `no` and in the band goes to `yes`.
@@ -23,9 +23,9 @@ TEST = np.dtype([(name, np.uint32) for name in ("column", "start", "width", "yes
 TREE = np.dtype(
     [(name, np.int64) for name in ("tests", "slots", "root", "jumps", "jump_count", "first_part")]
 )
-# A slot's value is a constant, or else that of a register, or else in doubt.
+# A slot's value is a constant, or else that of a register, or else in doubt, or there is none.
 SLOT = np.dtype([("value", np.float64), ("denominator", np.float64), ("register", np.int64)])
-CONSTANT, IN_DOUBT = -1, -2
+CONSTANT, IN_DOUBT, NO_ANSWER = -1, -2, -3
 _FEW_EDGES = 16
 _FEW_ROWS = 24
 _TOGETHER = 32  # rows that walk side by side, so that none waits for memory alone
@@ -84,6 +84,13 @@ def put_cells(
         outside = (below[row] == 0) | (below[row] == edges)
         cells[row] = edges - 1 if missing | outside else below[row] - 1
         doubted[row] |= (not blank) if missing else outside
+
+
+@_inner
+def refuse_outside(below: Array, values: Array, count: int, edges: int, doubted: Array) -> None:
+    for row in range(count):
+        outside = (below[row] == 0) | (below[row] == edges)
+        refuse(doubted, row, outside & (values[row] == values[row]))
 
 
 @_inline
@@ -145,8 +152,13 @@ def pick(
             source = unsigned(slot["register"])
             value, error = registers[source, 0, row], registers[source, 1, row]
             denominator = registers[source, 2, row]
-            doubted[row] |= not (may_be_missing if value != value else error < HUGE)
-        doubted[row] |= slot["register"] == IN_DOUBT
+            if value != value:
+                refuse(doubted, row, not may_be_missing)
+            elif not error < HUGE:
+                doubted[row] |= 1
+        elif slot["register"] != CONSTANT:
+            refuse(doubted, row, slot["register"] == NO_ANSWER)
+            doubted[row] |= 1
         to[0, row], to[1, row], to[2, row] = value, error, denominator
 
 

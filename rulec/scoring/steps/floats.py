@@ -9,7 +9,8 @@ A *register* has three floats for each row:
 The error tells on which side of a cut most values lie. The denominator settles the ties that real
 data is full of. Two different fractions with denominators up to d and q are at least 1 / (d * q)
 apart, so if they are surely closer than that, they are equal: `100 * 700 / 700` is exactly 100.
-Whatever is left in doubt is marked, and computed again in Fractions.
+Whatever is left in doubt is marked, and computed again in Fractions. A row that goes wrong before
+anything about it is in doubt is marked as refused, and needs no second look.
 """
 
 from __future__ import annotations
@@ -31,6 +32,9 @@ _POWER_BITS = 2**20
 _SHARE_FORGIVEN, _LEAST_FORGIVEN = 10.0 ** (1 - SURE_DIGITS), 10.0 ** -NOISE_PLACES[-1]
 ON_GRID, MUST_BE_ON_GRID, NEAREST, DOWN, UP = range(5)
 
+REFUSED = 2  # a bit of a row's mark; the lowest says that it is in doubt
+_LEAST_SINGLE, _MOST_SINGLE = 1e-37, 1e38
+
 _inner = kernel(_nrt=False)
 _inline = kernel(_nrt=False, forceinline=True)
 
@@ -38,6 +42,11 @@ _inline = kernel(_nrt=False, forceinline=True)
 @_inline
 def is_tie(distance: float, error: float, denominator: float) -> bool:
     return (abs(distance) + error) * denominator < 0.99
+
+
+@_inline
+def refuse(doubted: Array, row: int, is_wrong: bool) -> None:
+    doubted[row] |= REFUSED * (is_wrong & (doubted[row] == 0))
 
 
 @_inner
@@ -60,6 +69,17 @@ def read_decimals(to: Array, given: Array, count: int, single: bool) -> None:
                 break
             scale *= 10
         to[0, row], to[1, row], to[2, row] = value, error, denominator
+
+
+@_inner
+def require_single(a: Array, count: int, doubted: Array) -> None:
+    """Doubt the values whose nearest float32 is not known."""
+    for row in range(count):
+        value = a[0, row]
+        error = a[1, row] + 4 * abs(value) * ULP
+        sure = np.float32(value - error) == np.float32(value + error)
+        sure &= (_LEAST_SINGLE < abs(value) < _MOST_SINGLE) | (error == 0)
+        doubted[row] |= (not sure) & (value == value)
 
 
 @_inner
@@ -180,6 +200,7 @@ def fit(
         to[0, row] = fitted if sure else value
         to[1, row] = abs(fitted) * ULP if sure else a[1, row]
         to[2, row] = scale
+        refuse(doubted, row, (how == MUST_BE_ON_GRID) & (abs(ticks - near) > error))
         doubted[row] |= (not sure) & (how != ON_GRID) & (value == value)
 
 

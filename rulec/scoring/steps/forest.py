@@ -60,6 +60,12 @@ class Forest:
         self._ends = [axis.all[-1:] for axis in plan.axes]
         # For each tree, the leaf in each slot; None where a row is in doubt.
         self.slots: list[list[Leaf | None]] = []
+        # For each tree, whether such a row is sure to have no answer.
+        self.refuses = [
+            diagram.unsure_is_refused
+            and not any(leaf is _NO_VALUE for leaf in program.spec.leaves.values())
+            for program, diagram in zip(programs, diagrams, strict=True)
+        ]
         self.trees = np.zeros(len(programs), TREE)
         tables, size = [np.zeros(0, TEST)], 0
         for number, (program, diagram) in enumerate(zip(programs, diagrams, strict=True)):

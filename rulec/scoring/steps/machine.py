@@ -17,6 +17,7 @@ from rulec.scoring.steps.branching import (
     count_below,
     pick,
     put_cells,
+    refuse_outside,
     route,
     settle_ties,
 )
@@ -28,6 +29,7 @@ from rulec.support.compiling import kernel
     LOAD,  # the data's column `a`; if x, it must be on a grid of x ticks in 1
     TICKS,  # data on a grid of x ticks in 1
     DECIMALS,  # other data, from the column `b`; if x, it is rounded to single precision first
+    SINGLE,  # doubt what is too near the middle of two float32s
     FILL,  # the constant x, whose denominator is y
     ADD,  # a + x * b, whose denominator is at most y
     MULTIPLY,
@@ -38,13 +40,13 @@ from rulec.support.compiling import kernel
     FIT,  # to a grid of x ticks in 1, in the manner `b`; y says that it is data
     KNOWN,  # doubt what is unknown, and what is missing unless x
     LOOK_UP,  # entry `a` of the x numbers from `b` on
-    CELLS,  # to a column, by the x edges from `b` on; y has the bits MAY_BE_MISSING and COMPUTED
+    CELLS,  # to a column, by the x edges from `b` on; y has the bits below
     UNKNOWN,  # to a column, whether `a` is unknown
     PICK,  # the value of the tree `a`, from the slots at `b`; a formula's may be missing if x
     SUM,  # of `b` trees from `a` on, with an error of x and a denominator of y
     OUT,  # to a row of the result; if x, it is on a grid of x ticks in 1; else y is its noise
-) = range(18)
-MAY_BE_MISSING, COMPUTED = 1, 2
+) = range(19)
+MAY_BE_MISSING, COMPUTED, BOUNDED = 1, 2, 4
 INSTRUCTION = np.dtype(
     [(name, np.int64) for name in ("do", "to", "a", "b")] + [("x", np.float64), ("y", np.float64)]
 )
@@ -69,6 +71,8 @@ def _compute(it: Any, registers: Array, count: int, doubted: Array) -> None:
     do, to, a = it["do"], registers[it["to"]], registers[it["a"]]
     if do == TICKS:
         floats.read_ticks(to, a, count, it["x"])
+    elif do == SINGLE:
+        floats.require_single(a, count, doubted)
     elif do == FILL:
         floats.fill(to, count, it["x"], it["y"])
     elif do == ADD:
@@ -98,6 +102,8 @@ def _cells(
     count_below(below, a[0], count, own[:size])
     if bits & COMPUTED:
         settle_ties(below, a, count, own, doubted)
+    if bits & BOUNDED:
+        refuse_outside(below, a[0], count, size, doubted)
     put_cells(cells, below, a[0], count, size, bits & MAY_BE_MISSING != 0, doubted)
 
 
@@ -121,7 +127,7 @@ def run(
     out: Array,
     in_doubt: Array,
 ) -> int:
-    """Score the rows from `start` to `stop`, which are all of `data`, and count those in doubt.
+    """Score the rows from `start` to `stop`, which are all of `data`, and count those marked.
 
     `table` and `parts` give each slot's value, for PICK and for SUM, and `numbers` is for LOOK_UP.
     For each column in turn, `edges` has its thresholds, then their cuts, then their denominators.
@@ -134,7 +140,7 @@ def run(
     for first in range(start, stop, block):
         count = min(block, stop - first)
         doubted = in_doubt[first : first + count]
-        doubted[:] = False
+        doubted[:] = 0
         for it in instructions:
             do = it["do"]
             if do == LOAD:
@@ -145,7 +151,7 @@ def run(
                 for row in range(count if scale else 0):
                     doubted[row] |= _off_grid(values[row], scale, single)
             elif do == DECIMALS:
-                single = singles[it["b"]] or it["x"] != 0
+                single = it["x"] != 0 or singles[it["b"]]
                 floats.read_decimals(registers[it["to"]], registers[it["a"]], count, single)
             elif do == LOOK_UP:
                 to, codes = registers[it["to"]], registers[it["a"], 0]

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rulec.data.convert.cells import Array, Mask
+from rulec.data.convert.cells import Array
 from rulec.data.convert.columns import Column
 from rulec.geometry.axes import LabelAxis, NumberAxis
 from rulec.geometry.steps.exact import Exact
@@ -71,7 +71,7 @@ class Runner:
         self._block = min(max(_REGISTER_ROWS // (worked + 1) // 64 * 64, 64), 1024)
         self._work = len(made.instructions) + len(trees)
 
-    def run_matrix(self, matrix: Array, columns: list[int] | None) -> tuple[Array, Mask, int]:
+    def run_matrix(self, matrix: Array, columns: list[int] | None) -> tuple[Array, Array, int]:
         """For a 2-D array of floats, of which `columns`, or else all, are the needed inputs."""
 
         def chunk(start: int, stop: int) -> Array:
@@ -83,8 +83,8 @@ class Runner:
         singles = (matrix.dtype == np.float32,) * len(self._plan.needed)
         return self._run(len(matrix), singles, chunk, by_rows=True)
 
-    def run_columns(self, columns: Sequence[Column], count: int) -> tuple[Array, Mask, int]:
-        """The results, which rows are in doubt, and how many."""
+    def run_columns(self, columns: Sequence[Column], count: int) -> tuple[Array, Array, int]:
+        """The results, a mark on each row that is in doubt or refused, and how many have one."""
 
         def chunk(start: int, stop: int) -> Array:
             copied = np.empty((len(columns), stop - start))
@@ -101,14 +101,14 @@ class Runner:
         singles: tuple[bool, ...],
         chunk: Callable[[int, int], Array],
         by_rows: bool,
-    ) -> tuple[Array, Mask, int]:
+    ) -> tuple[Array, Array, int]:
         if singles not in self._edges:
             self._edges[singles] = (
                 np.array([*self._all_edges(singles)]),
                 np.array(singles, np.bool_),
             )
         code = *self._code, *self._edges[singles]
-        out, doubted = np.empty((self._results, count)), np.empty(count, np.bool_)
+        out, doubted = np.empty((self._results, count)), np.empty(count, np.uint8)
         block, registers = min(self._block, max(count, 1)), self._assembly.register_count
         size = max(_CHUNK_CELLS // (len(singles) + 1) // block, 1) * block
 

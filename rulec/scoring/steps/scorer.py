@@ -15,12 +15,13 @@ from rulec.data.options import DEFAULT_OPTIONS, ReadOptions
 from rulec.data.table import Table, read_table
 from rulec.geometry.scales import scale_of
 from rulec.geometry.steps.exact import Run, run
-from rulec.geometry.steps.plan import plan_of
+from rulec.geometry.steps.plan import Plan, plan_of
 from rulec.scoring.rows.doubts import NO_DISPUTES, Disputes, disputes
 from rulec.scoring.rows.fallen import Fallen, strange, written_blanks
 from rulec.scoring.rows.grids import steps_in_one
 from rulec.scoring.rows.inputs import Inputs, value_of
 from rulec.scoring.rows.verdicts import Verdicts
+from rulec.scoring.steps.floats import REFUSED
 from rulec.scoring.steps.reasons import reason
 from rulec.scoring.steps.results import Result, result_of
 from rulec.scoring.steps.running import Runner
@@ -35,12 +36,14 @@ class Scored(Verdicts):
     """The named steps of one table's rows. Those of a row with no answer mean nothing."""
 
     results: dict[str, Result]
-    policy: Policy
-    faulty: dict[int, Run]  # the refused rows that lie in their types
+    plan: Plan
+    faulty: Array  # the refused rows that lie in their types
     disputes: Disputes = NO_DISPUTES
 
     def reasons(self, rows: Array) -> list[str]:
-        said = [reason(self.faulty[row]) if row in self.faulty else "" for row in rows.tolist()]
+        said = [""] * len(rows)
+        for at in np.flatnonzero(np.isin(rows, self.faulty)).tolist():
+            said[at] = reason(_exactly(self.plan, self.inputs, rows[at]))
         for number, cells in self.inputs.cells(rows).items():
             for at in np.flatnonzero(cells < 0).tolist():
                 fault = self.inputs.fault(number, rows[at], cells[at])
@@ -51,9 +54,9 @@ class Scored(Verdicts):
         return said
 
     def fallen(self) -> Fallen:
-        if not _counts_blanks(self.policy):
+        if not _counts_blanks(self.plan.policy):
             return Fallen()
-        written, columns = written_blanks(self.policy), self.inputs.columns.values()
+        written, columns = written_blanks(self.plan.policy), self.inputs.columns.values()
         found = {each.name: strange(each, each.name in written) for each in columns}
         rows = np.count_nonzero(np.logical_or.reduce([*found.values()]))
         return Fallen(int(rows), frozenset(name for name in found if found[name].any()), False)
@@ -133,24 +136,26 @@ class StepScorer:
         return scored
 
     def _score(self, runner: Runner, inputs: Inputs, count: int) -> Scored:
-        columns = [*inputs.columns.values()]
-        out, doubted, doubts = runner.run_columns(columns, count)
-        rows = np.flatnonzero(doubted if doubts else doubted[:0])
-        refused = np.zeros(len(rows), np.bool_)
+        out, marks, doubts = runner.run_columns([*inputs.columns.values()], count)
+        rows = np.flatnonzero(marks if doubts else marks[:0])
+        outside, faulty = np.zeros(len(rows), np.bool_), marks[rows] >= REFUSED
         for cells in inputs.cells(rows).values() if doubts else ():
-            refused |= cells < 0
-        answered, faulty = {}, {}
-        for at in np.flatnonzero(~refused).tolist():
+            outside |= cells < 0
+        answered = {}
+        for at in np.flatnonzero(~(outside | faulty)).tolist():
             row = int(rows[at])
-            done = run(self.plan, {column.name: held_value(column, row) for column in columns})
+            done = _exactly(self.plan, inputs, row)
             if done.fault:
-                refused[at] = True
-                faulty[row] = Run(self.plan, done.values, fault=done.fault)
+                faulty[at] = True
             else:
                 answered[row] = {name: done.values[name] for name in runner.rows}
         out[:, rows] = 0
         results = {name: result_of(runner, name, out, answered) for name in runner.rows}
-        return Scored(inputs, rows[refused], results, self.plan.policy, faulty)
+        return Scored(inputs, rows[outside | faulty], results, self.plan, rows[faulty & ~outside])
+
+
+def _exactly(plan: Plan, inputs: Inputs, row: int) -> Run:
+    return run(plan, {column.name: held_value(column, row) for column in inputs.columns.values()})
 
 
 def _counts_blanks(policy: Policy) -> bool:
