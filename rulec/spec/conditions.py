@@ -111,7 +111,10 @@ def atoms(condition: Condition) -> Iterator[Atom]:
     """The comparisons in a condition, from left to right."""
     if isinstance(condition, (And, Or)):
         for part in condition.parts:
-            yield from atoms(part)
+            if isinstance(part, Compare):  # the usual part, which is spared a generator
+                yield part
+            else:
+                yield from atoms(part)
     elif isinstance(condition, Not):
         yield from atoms(condition.part)
     elif not isinstance(condition, Constant):

@@ -8,8 +8,9 @@ need no quotes. All state is per call, so threads can share the parser.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from functools import cache
+import sys
+from collections.abc import Callable, Iterable
+from functools import cache, partial
 from importlib.resources import files
 from typing import Any, NamedTuple
 
@@ -38,6 +39,15 @@ class Grammar(NamedTuple):
     types: dict[str, str]  # the terminal of each keyword, operator and punctuation mark
 
 
+class _Builders:
+    """What Lark calls for each rule. Its own names for rules are tokens, and slow to compare."""
+
+    def __getattr__(self, rule: str) -> Callable[[list[Any]], Tree]:
+        if not rule.islower() or rule == "__default__":
+            raise AttributeError(rule)
+        return partial(Tree, sys.intern(str(rule)))
+
+
 @cache
 def grammar() -> Grammar:
     lark = Lark(
@@ -46,7 +56,7 @@ def grammar() -> Grammar:
         lexer="basic",  # never run, and the cheapest to build
         regex=True,
         start=["start", "lone_condition"],
-        tree_class=Tree,
+        transformer=_Builders(),
     )
     patterns = {each.name: each.pattern for each in lark.terminals}
     term, operator, comment = (patterns[name].value for name in ("TERM", "OPERATOR", "COMMENT"))
@@ -77,7 +87,7 @@ def read_syntax(lines: list[str], start: str, numbers: range | None = None) -> S
     """Parse the lines, or only those with the given numbers, from a rule of the grammar."""
     lark, scanner, types = grammar()
     parser = lark.parse_interactive("", start)
-    feed: Any = parser.feed_token
+    feed: Any = parser.parser_state.feed_token
     accepted: Any = parser.choices
     comments: dict[int, Token] = {}
     spellings: dict[str, str] = {}  # one string for all the uses of a word, to save memory
@@ -124,7 +134,7 @@ def read_syntax(lines: list[str], start: str, numbers: range | None = None) -> S
         if not brackets:
             for change in indentation.move_to("", token.line):
                 feed(Token(change.type, "", end.line, end.column))
-        return Syntax(feed(end), comments)
+        return Syntax(feed(end, is_end=True), comments)
     except UnexpectedToken as error:
         expected = parser.accepts()  # type: ignore[no-untyped-call]
         raise Stuck(error.token, expected, first, lines) from None
