@@ -10,7 +10,7 @@ from rulec.formats.read.conforming import FALSE, TRUE, either
 from rulec.spec.building import Branch, flatten
 from rulec.spec.computed import Computed, Difference
 from rulec.spec.conditions import Compare, Condition, IsMissing, Operator
-from rulec.spec.formulas import Chain, Formula, Number, Operation
+from rulec.spec.formulas import Chain, Formula, Name, Number, Operation
 from rulec.spec.model import ROOT, Keyword, Leaf, Node
 from rulec.spec.printer import computed
 from rulec.spec.types import Value
@@ -140,4 +140,6 @@ def added(parts: Iterable[Formula]) -> Formula:
 
 
 def versus(left: Formula, sign: Operator, right: Formula) -> Compare:
+    if isinstance(left, Name) and isinstance(right, Number):
+        return Compare(left.name, sign, right.value)
     return Compare(computed(Difference(left, right)), sign, ZERO)
