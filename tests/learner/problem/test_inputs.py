@@ -116,7 +116,7 @@ def test_bad_options_are_named(options, message):
 
 def test_learn_splits_and_prune_from_the_command_line(cli, examples):
     penguins = examples / "penguins.csv"
-    learned = cli("learn", penguins, "--target", "body_mass_g", "-o", "mass.rules")
+    learned = cli("learn", penguins, "--target", "body_mass_g", "--digits", 6, "-o", "mass.rules")
     assert (learned.returncode, learned.stdout) == (0, "")
     assert "<- chosen" in learned.stderr
     assert "Importance" in learned.stderr
