@@ -149,7 +149,8 @@ class _StepWriter:
             return show_formula(definition)
         if isinstance(definition, Condition):
             shown = show_condition(definition, self.names)
-            is_flag = isinstance(definition, Compare) and shown == show_name(definition.name)
+            name = definition.name if isinstance(definition, Compare) else None
+            is_flag = name and not isinstance(name, Computed) and shown == show_name(name)
             return f"{shown} = true" if is_flag else shown  # a lone name would pass a blank on
         if self.is_top_level or isinstance(definition, Terms):
             return ""

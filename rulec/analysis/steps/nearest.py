@@ -7,6 +7,7 @@ scored. For an input of a formula, the prover finds the first value on either si
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Iterator, Mapping
 from datetime import date
 from fractions import Fraction
@@ -155,5 +156,10 @@ def _by_proof(
             if other.fault or other.values[output] == done.values[output]:
                 to = float(str(np.nextafter(width(to), width(way * math.inf))))
                 sign = "just above" if way > 0 else "just below"
-        size = abs(edge - here) / (365 if isinstance(value, date) else abs(float(here)) or 1)
-        yield float(size), name, to, f"{show_name(name)} {sign} {show_value(shown)}"
+        size = abs(edge - here) / (365 if isinstance(value, date) else abs(here) or 1)
+        yield (
+            float(min(size, Fraction(sys.float_info.max))),
+            name,
+            to,
+            f"{show_name(name)} {sign} {show_value(shown)}",
+        )

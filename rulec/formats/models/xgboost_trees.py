@@ -165,8 +165,8 @@ def _stand_ins(missing: float | str | Sequence[str] | None) -> list[float]:
 
 def _bases(settings: Mapping[str, str], link: Link | None, width: int) -> list[Decimal]:
     """Where each margin starts. The base score is saved on the scale of the predictions."""
-    scores = np.array(settings["base_score"].strip("[]").split(","), np.float32)
     with np.errstate(all="ignore"):
+        scores = np.array(settings["base_score"].strip("[]").split(","), np.float32)
         if link is logistic:
             scores = -np.log(1 / scores - 1)
         elif link is exp:
@@ -263,6 +263,8 @@ class _Trees:
         for node, feature, test in zip(forks, features, tests, strict=True):
             if node in listed:
                 test = opposite(self._among(feature, listed[node]))
+            elif feature in self._labels:
+                raise FormatError(f"node {node} splits a categorical input, but lists no category")
             blank_goes_left, also_blank = bool(arrays["default_left"][node]), None
             if moved := [
                 each

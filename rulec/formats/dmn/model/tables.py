@@ -56,7 +56,7 @@ class Table:
     ) -> Feel:
         """`readers` read the entries of each output column."""
         draft, rules = self._draft, {}
-        heads = [text_of(each) for each in self._element.findall("input/inputExpression")]
+        heads = [text_of(each.find("inputExpression")) for each in self._element.findall("input")]
         # Given a constant, as in one call of a function, most rules are rightly passed over.
         is_fixed = any(isinstance(test.value, Value | None) for test in tests)
         with draft.under():

@@ -10,6 +10,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from functools import partial
+from itertools import islice
 from random import Random
 
 from rulec.geometry.search import Search
@@ -26,12 +27,15 @@ from rulec.verifier.steps.terms.terms import (
     admits,
     plain,
     round_to,
+    size,
 )
 
 _RANDOM_ROWS, _FOUND_ROWS = 8, 8  # so that a question costs the same however many came before
 _MOVES = 12  # the values that a variable is given in one round of a climb
 _ROUNDS = 3
 _STEPS_A_TERM, _STEPS_A_SWEEP = 6, 30_000
+_BITS = 600  # of a fraction that costs one step more
+_MOST_IN_EXPONENT = 400
 
 
 class Trials(Method):
@@ -84,7 +88,11 @@ class Trials(Method):
     def paid(self, point: Point, measure: Callable[[Point], Number | float]) -> Number | float:
         before = len(point.known)
         result = measure(point)
-        self.search.spend(_STEPS_A_TERM * (1 + len(point.known) - before))
+        fresh = len(point.known) - before
+        self.search.spend(_STEPS_A_TERM * (1 + fresh))
+        if self.circuit.in_exponents:  # a fraction's cost grows with the square of its length
+            values = islice(reversed(point.known.values()), fresh)
+            self.search.spend(sum((it.denominator.bit_length() // _BITS) ** 2 for it in values))
         return result
 
     def landmarks(self, variable: Term) -> list[Number]:
@@ -97,6 +105,14 @@ class Trials(Method):
         return self._landmarks[variable]
 
     def draw(self, variable: Term) -> Number:
+        value = self._any(variable)
+        return value if self._is_cheap(variable, value) else min(self.landmarks(variable), key=size)
+
+    def _is_cheap(self, variable: Term, value: Number) -> bool:
+        """`1.004 ^ 90_000` has a million bits, and is no better a try than `1.004 ^ 90`."""
+        return not variable.support & self.circuit.in_exponents or size(value) <= _MOST_IN_EXPONENT
+
+    def _any(self, variable: Term) -> Number:
         """A landmark, or a number of any size."""
         random, landmarks = self._random, self.landmarks(variable)
         near = landmarks[int(random() * len(landmarks))]
@@ -135,6 +151,7 @@ class Trials(Method):
         moves = landmarks[:: 1 + len(landmarks) // (2 * _MOVES)] + landmarks[-1:]
         if len(moves) < _MOVES:  # so it is likely to be used in arithmetic
             moves += _fitted(variable, (now * Fraction(tenths, 10) for tenths in (5, 9, 11, 20)))
+        moves = [each for each in moves if self._is_cheap(variable, each)]
         moves += [self.draw(variable) for _ in range(_MOVES - len(moves))]
         return list(dict.fromkeys(moves))
 

@@ -46,6 +46,7 @@ class Circuit:
         self.variables: list[Term] = []
         # The values of steps, and of the terms of a sum: where a proof may be cut into lemmas.
         self.named: set[Term] = set()
+        self.in_exponents = 0  # the support of all exponents
         self.false, self.true = self.constant(0), self.constant(1)
 
     def constant(self, value: Number) -> Term:
@@ -148,6 +149,7 @@ class Circuit:
         if exponent.op is Op.CONSTANT and exponent.data in range(-4, 5):
             whole = reduce(self.product, [base] * abs(exponent.data), self.true)
             return whole if exponent.data >= 0 else self.quotient(self.true, whole)
+        self.in_exponents |= exponent.support
         return self.make(Op.POWER, (base, exponent))
 
     def extreme(self, op: Op, terms: Iterable[Term]) -> Term:

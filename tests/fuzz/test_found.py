@@ -1,0 +1,78 @@
+"""One input for each kind of fault that fuzzing has found."""
+
+import json
+import random
+from contextlib import suppress
+
+import pytest
+
+import rulec
+from tests.formats.dmn.test_dmn import table
+from tests.formats.dmn.test_models import decision
+from tests.fuzz.seeds import xgboost_models
+from tests.fuzz.targets import TARGETS
+
+TWO_HEADS = table(["> 0 | 1"]).replace("</input>", "<inputExpression/></input>")
+ACCEPTED = [
+    ("spec", "input x: real\noutput fees = list of\n    if x > 0 -> 2\noutput has = 2 in fees"),
+    ("dmn", f"<definitions>{TWO_HEADS}{decision('e', '1')}</definitions>"),
+]
+REFUSED = []
+
+
+@pytest.fixture
+def run(tmp_path):
+    def run(name, data):
+        (path := tmp_path / "input").write_bytes(data.encode() if isinstance(data, str) else data)
+        return TARGETS[name].run(path)
+
+    return run
+
+
+@pytest.mark.parametrize(("name", "data"), ACCEPTED, ids=lambda each: each[:20])
+def test_accepted(name, data, run):
+    assert isinstance(run(name, data), frozenset)
+
+
+@pytest.mark.parametrize(("name", "data", "cause"), REFUSED, ids=lambda each: each[:20])
+def test_refused(name, data, cause, run):
+    with pytest.raises(rulec.RulecError, match=cause):
+        run(name, data)
+
+
+@pytest.mark.parametrize(("name", "data"), ACCEPTED, ids=lambda each: each[:20])
+def test_mutants_are_read_or_refused(name, data, run):
+    rng, data = random.Random(0), data.encode() if isinstance(data, str) else data
+    mutants = {TARGETS[name].mutate(rng, data, data) for _ in range(5)} - {data}
+    assert mutants
+    for mutant in mutants:
+        with suppress(rulec.RulecError):
+            run(name, mutant)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_damaged_xgboost_models(run):
+    saved = next(xgboost_models("json"))
+    huge, uncoded = json.loads(saved), json.loads(saved)
+    huge["learner"]["learner_model_param"]["base_score"] = "[1e39]"
+    with pytest.raises(rulec.FormatError, match="not a finite number"):
+        run("xgboost", json.dumps(huge))
+    for tree in uncoded["learner"]["gradient_booster"]["model"]["trees"]:
+        tree["split_indices"][0] = uncoded["learner"]["feature_types"].index("c")
+        tree.update(categories_nodes=[], categories_segments=[], categories_sizes=[])
+    with pytest.raises(rulec.FormatError, match="lists no category"):
+        run("xgboost", json.dumps(uncoded))
+
+
+def test_a_change_too_many_times_the_value_for_a_float():
+    spec = rulec.parse("input x: real\noutput high = 2 * x > 1e20")
+    assert "x = 50000000000000010000" in str(rulec.explain(spec, {"x": 1e-300}))
+
+
+def test_rows_that_are_tried_keep_exponents_small():
+    spec = rulec.parse(
+        "input r: decimal(3) in [0.001, 0.2]\ninput n: integer in [1, 50_000]\n"
+        "let growth = (1 + r) ^ n\noutput y = 1 / growth + r / (growth + 1)\n"
+        "require y > 0.5"
+    )
+    assert [each.kind for each in rulec.check(spec, max_steps=200_000).findings] == ["require"]
