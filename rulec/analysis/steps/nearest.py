@@ -156,7 +156,7 @@ def _by_proof(
             if other.fault or other.values[output] == done.values[output]:
                 to = float(str(np.nextafter(width(to), width(way * math.inf))))
                 sign = "just above" if way > 0 else "just below"
-        size = abs(edge - here) / (365 if isinstance(value, date) else abs(here) or 1)
+        size = abs(edge - here) / (365 if isinstance(value, date) else abs(Fraction(here)) or 1)
         yield (
             float(min(size, Fraction(sys.float_info.max))),
             name,

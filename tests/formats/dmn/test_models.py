@@ -352,3 +352,10 @@ def test_allowed_values_of_a_field_are_claims(feel, is_allowed, read):
     )
     logic = '<variable name="d" typeRef="t"/>' + text(f"{{fee: {feel}}}")
     assert rulec.check(read(type, given("x"), decision("d", logic))).ok == is_allowed
+
+
+def test_a_long_sum_is_cut_into_steps(read):
+    spec = read(given("x"), decision("d", "sum(for i in 1..200 return i / x)"))
+    assert len(spec.steps) == 4
+    assert results(spec, x=Decimal(2)) == {"d": 10_050}
+    assert results(spec, x=Decimal(0)) == results(spec) == {"d": None}

@@ -21,6 +21,7 @@ from rulec.support.limits import MAX_DECIMAL_PLACES, MAX_DIGITS
 ZERO, ONE = Decimal(0), Decimal(1)
 FEEL_DIGITS = 34
 _CONSTANTS = Context(FEEL_DIGITS, Emin=-MAX_DIGITS, Emax=MAX_DIGITS)
+_LONGEST = 60  # signs in a row. Each looks at all before it, so a step starts afresh.
 _LEVELS = ({Operation.ADD, Operation.SUBTRACT}, {Operation.MULTIPLY, Operation.DIVIDE})
 
 
@@ -54,7 +55,9 @@ def calculate(draft: Draft, operation: Operation, *values: Feel) -> Feel:
     if void == TRUE:
         return None
     formulas = [each.formula if isinstance(each, Term) else Number(each) for each in numbers]
-    return Term(_formula(operation, formulas), void)
+    total = Term(formula := _formula(operation, formulas), void)
+    is_long = isinstance(formula, Chain) and len(formula.rest) >= _LONGEST
+    return draft.helper(total, "part") if is_long else total
 
 
 def _formula(operation: Operation, arguments: Sequence[Formula]) -> Formula:
