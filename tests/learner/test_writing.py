@@ -256,3 +256,8 @@ def test_leaves_have_the_digits_that_their_errors_leave_meaningful(noise, digits
     assert rulec.refit(spec, data).leaves == spec.leaves
     for exact in {"cuts": "midpoint"}, {"prune": "none"}:
         assert "digits" not in str(rulec.learn(data, "y", **exact))
+
+
+def test_merged_leaves_claim_no_more_digits_than_their_parts(examples):
+    spec = rulec.prune(rulec.learn(examples / "penguins.csv", "body_mass_g"), leaves=2)
+    assert [len(leaf.stats.sd.as_tuple().digits) for leaf in spec.leaves.values()] == [3, 3]

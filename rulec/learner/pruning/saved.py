@@ -8,14 +8,14 @@ from __future__ import annotations
 
 import logging
 from dataclasses import replace
-from decimal import Decimal
+from decimal import Context, Decimal
 from typing import Any, Literal
 
 import numpy as np
 
 from rulec.learner.cart.groups import sums
 from rulec.learner.cart.growing import SECONDS_A_STEP
-from rulec.learner.leaves import estimate
+from rulec.learner.leaves import FEWEST_DIGITS, estimate
 from rulec.learner.problem.options import Options, checked
 from rulec.learner.pruning.chains import chain_of, cut_back
 from rulec.learner.pruning.path import Path, Subtree, weakest_links
@@ -136,7 +136,7 @@ class SavedTree:
         with job(self.seconds):
             estimated = estimate(self.response, digits, rows, *self._stretches(tops)).objects()
         merged = {
-            self.places[top]: _merged(leaf, self.leaves[self.first[top] : self.end[top]])
+            self.places[top]: _merged(leaf, self.leaves[self.first[top] : self.end[top]], digits)
             for top, leaf in zip(tops, estimated, strict=True)
         }
         spec = self.spec
@@ -157,7 +157,7 @@ def _is_empty(leaf: Leaf) -> bool:
     return leaf.stats is not None and leaf.stats.n == 0 and not leaf.stats.fixed
 
 
-def _merged(estimated: Leaf, parts: list[Leaf]) -> Leaf:
+def _merged(estimated: Leaf, parts: list[Leaf], digits: int) -> Leaf:
     """The outcome that the stand-ins give, with the statistics of the parts together."""
     if all(map(_is_empty, parts)):
         return parts[0]
@@ -167,5 +167,7 @@ def _merged(estimated: Leaf, parts: list[Leaf]) -> Leaf:
         own = [part.values[0] for part in parts]
         moves = [(each if isinstance(each, Decimal) else common, common) for each in own]
     together = pooled([part.stats for part in parts], moves) or Stats()
+    if together.sd:
+        together = replace(together, sd=Context(max(digits, FEWEST_DIGITS)).plus(together.sd) + 0)
     # The stand-ins' counts are the same, and in the order of the classes.
     return replace(estimated, stats=replace(together, counts=stats.counts if stats else ()))
