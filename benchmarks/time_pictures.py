@@ -14,6 +14,7 @@ import numpy as np
 import polars as pl
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from sklearn.ensemble import RandomForestRegressor
 from sklearn.inspection import DecisionBoundaryDisplay
 from sklearn.tree import DecisionTreeClassifier, plot_tree
 
@@ -82,7 +83,7 @@ def regions() -> Iterable[Row]:
 
     ours = partial(rulec.plot_regions, spec, x, y)
     row = against("plot_regions, 60 leaves, 1,000 rows", ours, "scikit-learn", boundary, "png")
-    yield row._replace(at_least=None, note="the peer samples a 500 × 500 grid, and names nothing")
+    yield row._replace(at_least=1, note="the peer samples a 500 × 500 grid, and names nothing")
 
 
 def commands(folder: Path, quick: bool) -> Iterable[Row]:
@@ -107,6 +108,13 @@ def commands(folder: Path, quick: bool) -> Iterable[Row]:
         seconds, memory = run_process(command)
         note = f"{memory:.0f} MiB; the page is {page.stat().st_size / 1e6:.1f} MB"
         yield Row(f"`rulec report`, {leaves:,} leaves, 20,000 rows", seconds, note=note)
+
+    for trees in (30,) if quick else (30, 300):
+        forest = RandomForestRegressor(trees, max_leaf_nodes=16, max_samples=500, random_state=0)
+        rulec.from_model(forest.fit(x, x.sum(axis=1))).save(spec)
+        seconds, memory = run_process([RULEC, "report", spec, "-o", page])
+        note = f"{memory:.0f} MiB; the page is {page.stat().st_size / 1e6:.1f} MB"
+        yield Row(f"`rulec report`, {trees} trees of 16 leaves", seconds, note=note)
 
     huge = {"a 20,000-leaf tree": tree_text(20_000), "a 20,000-way block": chain_text(20_000)}
     for name, text in () if quick else huge.items():

@@ -96,10 +96,11 @@ def dress(ax: Axes, across: str, up: str) -> None:
     ax.set_ylabel(shortened(up, 56), **style(up, SIZE + 1))
 
 
-def entitle(ax: Axes, lines: Sequence[str]) -> None:
+def entitle(ax: Axes, lines: Sequence[str], gap: float | None = None) -> None:
+    """Without a `gap` in points, matplotlib measures what the title must clear."""
     if lines:
         text = "\n".join(map(in_reading_order, lines))
-        ax.set_title(text, loc="left", **style(text, SIZE, MUTED))
+        ax.set_title(text, loc="left", y=gap and 1, pad=gap, **style(text, SIZE, MUTED))
 
 
 def add_legend(ax: Axes, keys: Sequence[Key], **place: Any) -> None:

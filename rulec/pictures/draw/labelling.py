@@ -11,7 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.text import Text
 
 from rulec.pictures.draw.figures import BeforeDrawing
-from rulec.pictures.draw.lettering import LEADING, SIZE, shortened, style, width_of, write
+from rulec.pictures.draw.lettering import LEADING, SIZE, Line, shortened, style, width_of, write
+from rulec.pictures.draw.phrases import in_reading_order
 from rulec.pictures.draw.rulers import Floats
 
 Frame = tuple[float, float, float, float]  # left, right, bottom, top
@@ -34,10 +35,19 @@ class Labels:
         self._ax, self._obstacles, self._at_top = ax, obstacles, at_top
         self._labels: list[_Label] = []
         self._hatched = np.empty((0, 4))
+        self._arranged_for: object = None
 
     def _text(self, words: str, colour: str, bold: bool, **more: Any) -> Text:
         return write(
-            self._ax, 0, 0, words, zorder=8, va="center", **style(words, SIZE, colour, bold), **more
+            self._ax,
+            0,
+            0,
+            words,
+            Line,
+            zorder=8,
+            va="center",
+            **style(words, SIZE, colour, bold),
+            **more,
         )
 
     def tag(self, frame: Frame, title: str, colour: str) -> None:
@@ -59,6 +69,10 @@ class Labels:
 
     def _arrange(self) -> None:
         ax = self._ax
+        state = ax.bbox.bounds, ax.transData.get_matrix().tolist(), ax.figure.dpi
+        if state == self._arranged_for:
+            return
+        self._arranged_for = state
         self._to_points = 72 / ax.figure.dpi
         self._limits = _frame(ax.bbox.get_points() * self._to_points)
         self._points = ax.transData.transform(self._obstacles) * self._to_points
@@ -112,7 +126,7 @@ class Labels:
             width, height = (line, width) if turned else (width, line * (1 + second))
             if place := self._best_place(frame, width, height):
                 x, y = place
-                title.set_text(words)
+                title.set_text(in_reading_order(words))
                 self._show(title, x, y + second * line / 2, size, turned)
                 if second and detail:
                     self._show(detail, x, y - line / 2, size - 1, turned)
@@ -123,19 +137,21 @@ class Labels:
         spare_x, spare_y = right - left - width - 2 * _PAD, top - bottom - height - 2 * _PAD
         if spare_x < 0 or spare_y < 0:
             return None
-        best, least = None, _MOST_COVERED + 1
         ups = (0.49, -0.49, 0.25, -0.25, 0) if self._at_top else (0, 0.25, -0.25, 0.49, -0.49)
-        for across, up in product((0, -0.25, 0.25, -0.49, 0.49), ups):
-            x, y = (left + right) / 2 + across * spare_x, (bottom + top) / 2 + up * spare_y
-            if self._is_free(_around(x, y, width, height)) and self._is_plain(x, y, width, height):
-                near = np.abs(self._points - (x, y)) < (width / 2 + 3, height / 2 + 3)
-                if (covered := int(near.all(axis=1).sum())) < least:
-                    best, least = (x, y), covered
-                if not covered:
-                    break
-        if best:
-            self._taken.append(_around(*best, width, height))
-        return best
+        shifts = np.array([*product((0, -0.25, 0.25, -0.49, 0.49), ups)])
+        places = shifts * (spare_x, spare_y) + ((left + right) / 2, (bottom + top) / 2)
+        x, y = places.T[:, :, None]
+        across, up = self._points.T
+        near = (left - 3 < across) & (across < right + 3) & (bottom - 3 < up) & (up < top + 3)
+        covers = (abs(across[near] - x) < width / 2 + 3) & (abs(up[near] - y) < height / 2 + 3)
+        covered = covers.sum(axis=1)
+        for at in np.argsort(covered, kind="stable")[: (covered <= _MOST_COVERED).sum()]:
+            best = float(places[at, 0]), float(places[at, 1])
+            plate = _around(*best, width, height)
+            if self._is_free(plate) and self._is_plain(*best, width, height):
+                self._taken.append(plate)
+                return best
+        return None
 
     def _is_plain(self, x: float, y: float, width: float, height: float) -> bool:
         lows, highs = self._shunned

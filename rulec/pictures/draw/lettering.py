@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import re
 import threading
-from functools import cache
+from functools import cache, lru_cache
 from itertools import repeat
 from typing import Any
 
@@ -14,6 +14,7 @@ from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.backends.backend_agg import RendererAgg
+from matplotlib.colors import to_rgba
 from matplotlib.ft2font import FT2Font
 from matplotlib.path import Path
 from matplotlib.text import Text
@@ -142,6 +143,7 @@ def _glyph(letter: str, bold: bool) -> tuple[Any, Any]:
     return np.reshape(points, (-1, 2)) / text_to_path.FONT_SCALE, np.array(codes, Path.code_type)
 
 
+@lru_cache(maxsize=1_000)
 def _outline(text: str, bold: bool) -> Path:
     points, codes = zip(*(_glyph(letter, bold) for letter in text), strict=True)
     starts = np.cumsum([0, *(_advance(letter, bold) for letter in text[:-1])])
@@ -153,8 +155,14 @@ def _outline(text: str, bold: bool) -> Path:
 class Line(Text):
     """Level text on one baseline. Its width is known, so drawing it need not measure it again."""
 
+    def set_clip_path(self, path: object, transform: object = None) -> None:
+        """It is never clipped, and an Axes would spend longer on a clip than on the text."""
+
     def draw(self, renderer: RendererBase) -> None:
         if not self.get_visible():
+            return
+        if self.get_rotation() or self.get_bbox_patch():
+            super().draw(renderer)
             return
         text, font = self.get_text(), self.get_fontproperties()
         x, y = self.get_transform().transform(self.get_unitless_position())
@@ -162,8 +170,10 @@ class Line(Text):
         scale = float(np.asarray(renderer.points_to_pixels(size)))
         if self.get_horizontalalignment() == "center":
             x -= scale * width_of(text, 1, bold) / _ALLOWANCE / 2
+        is_centred = self.get_verticalalignment() == "center"
+        y -= 0.28 * scale * is_centred
         pen = renderer.new_gc()
-        pen.set_foreground(self.get_color())
+        pen.set_foreground(to_rgba(self.get_color(), self.get_alpha()))
         is_raster = isinstance(renderer, RendererAgg)
         if is_raster and _UNSHAPED.fullmatch(text):
             # Agg would load every letter afresh, which is most of the time that a PNG takes.
@@ -173,7 +183,7 @@ class Line(Text):
             renderer.draw_path(pen, _outline(text, bold), place, pen.get_rgb())
         else:
             y = renderer.get_canvas_width_height()[1] - y if renderer.flipy() else y
-            renderer.draw_text(pen, x, y, text, font, 0, mtext=self)
+            renderer.draw_text(pen, x, y, text, font, 0, mtext=None if is_centred else self)
         pen.restore()
 
 

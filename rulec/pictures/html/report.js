@@ -150,10 +150,13 @@ for (const heading of all("table.sortable th")) {
   heading.onclick = () => sort(heading);
 }
 
+// What an `else` is the rest of is no part of its rule.
+const ownWords = (row) => row.textContent.replace(row.querySelector(".note")?.textContent ?? "", "");
+
 const search = element("input", "", { type: "search", placeholder: "Filter the rules", ariaLabel: "Filter the rules" });
 search.addEventListener("input", () => {
   const wanted = search.value.toLowerCase();
-  for (const row of all("#rules tbody tr")) row.hidden = !row.textContent.toLowerCase().includes(wanted);
+  for (const row of all("#rules tbody tr")) row.hidden = !ownWords(row).toLowerCase().includes(wanted);
 });
 document.querySelector("#rules .screen").after(search);
 

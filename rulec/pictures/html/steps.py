@@ -27,7 +27,6 @@ from rulec.spec.printer import show_type
 from rulec.spec.steps import Policy, Step, Terms
 
 _MOST_LEAVES_OF_TERMS = 600  # in the table of one step
-_MOST_LEAVES_IN_PANELS = 200
 _MOST_PICTURES = 8  # of trees, of sums, and of witnesses
 _MOST_TRACED = 60  # steps of one witness
 _PAGE = 690  # points across
@@ -80,7 +79,7 @@ class StepSections:
             yield self._panels(step)
 
     def _panels(self, step: Step) -> Iterator[Content]:
-        addends = first_few(addends_of(self._policy, step), _MOST_LEAVES_IN_PANELS)
+        addends = first_few(addends_of(self._policy, step))
         found = [(it, self._diagrams.get(it.step.name, {}).get(it.term)) for it in addends]
         if known := [(addend, diagram) for addend, diagram in found if diagram]:
             palette = Palette([diagram.part.tree for _, diagram in known], None)

@@ -50,7 +50,7 @@ class Plane:
     def __init__(self, ax: Axes, across: Ruler, up: Ruler) -> None:
         self.ax, self.across, self.up = ax, across, up
         self._width = ax.bbox.width * 72 / ax.figure.dpi
-        self._beneath = 28 + across.mark(ax.xaxis, 0.85 * self._width)  # points in use below
+        self.beneath = 28 + across.mark(ax.xaxis, 0.85 * self._width)  # points in use below
         up.mark(ax.yaxis, 0)
         self._beside = max(map(width_of, up.ticks.values()), default=0) * up.has_names
         dress(ax, across.name, up.name)
@@ -168,7 +168,7 @@ class Plane:
             self._add_legend(notes + lines, columns=1)
 
     def _add_legend(self, keys: list[Key], columns: int) -> None:
-        ax, drop = self.ax, (self._beneath + self.legend_height) / 72
+        ax, drop = self.ax, (self.beneath + self.legend_height) / 72
         anchor = ax.transAxes + ScaledTranslation(0, -drop, ax.figure.dpi_scale_trans)
         place = {"bbox_to_anchor": (0, 0), "bbox_transform": anchor, "borderaxespad": 0}
         add_legend(ax, keys, loc="upper left", ncols=columns, borderpad=0, handleheight=1, **place)

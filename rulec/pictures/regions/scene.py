@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import StrMethodFormatter
 
@@ -17,6 +17,7 @@ from rulec.pictures.draw.lettering import INK, SIZE, shortened, style, wrapped
 from rulec.pictures.draw.palette import BLANK, Palette, tint
 from rulec.pictures.draw.phrases import brief
 from rulec.pictures.draw.rulers import Floats, InputRuler, LabelRuler, NumberRuler, Ruler
+from rulec.pictures.regions.margins import Margins
 from rulec.pictures.regions.plane import Plane, swatch
 from rulec.pictures.regions.scatter import Scatter, class_keys
 from rulec.pictures.regions.slices import Area, Slice
@@ -43,14 +44,25 @@ class Scene:
     spacing: str | None = None
     binned: bool = False
     is_panel: bool = False  # one of several, which share a legend
+    _margins: Margins | None = None
 
     def draw(self, given: Axes | None) -> Plane:
         is_flat = len(self.view.axes) == 1
         self._describe_leaves(is_flat)
         across = self._ruler(0)
         up = self._outcome_ruler() if is_flat else self._ruler(1)
-        width = max(_WIDTH, 1.5 + _room_for_names(across))
-        ax = given_or_new(given, width, max(_HEIGHT - 0.8 * is_flat, _room_for_names(up)))
+        held = wrapped(f"at {show_assignments(self.view.held.items())}", 400, 3)
+        notes_above = [line for each in self.notes for line in wrapped(each, 440, 2)]
+        title = held * bool(self.view.held) + notes_above
+        size = (
+            max(_WIDTH, 1.5 + _room_for_names(across)),
+            max(_HEIGHT - 0.8 * is_flat, _room_for_names(up)),
+        )
+        has_bar = self.palette.is_numeric and not is_flat
+        margins = None
+        if given is None:
+            self._margins = margins = Margins(size, across, up, self.palette if has_bar else None)
+        ax = margins.ax if margins else given_or_new(given, *size)
         if self.is_panel and len(self.leaves) > _MOST_NAMED_IN_PANEL:
             across.cuts = up.cuts = {}
         plane = Plane(ax, across, up)
@@ -63,14 +75,13 @@ class Scene:
             obstacles.append(self.scatter.places)
         if is_flat:
             obstacles.append(self._draw_steps(ax, across, keys))
-        named = [] if self.is_panel and len(self.leaves) > _MOST_NAMED_IN_PANEL else self.leaves
-        plane.name(named, self.marked, np.concatenate(obstacles), at_top=is_flat)
         if not self.is_panel:
             plane.explain(keys, notes, self.marked)
-        held = wrapped(f"at {show_assignments(self.view.held.items())}", 400, 3)
-        entitle(ax, held * bool(self.view.held) + self.notes)
-        if given is None and isinstance(ax.figure, Figure):
-            ax.figure.set_figheight(ax.figure.get_figheight() + plane.legend_height / 72)
+        entitle(ax, title, margins.over_cuts if margins else None)
+        if margins:
+            margins.close(len(title), plane.beneath, plane.legend_height)
+        named = [] if self.is_panel and len(self.leaves) > _MOST_NAMED_IN_PANEL else self.leaves
+        plane.name(named, self.marked, np.concatenate(obstacles), at_top=is_flat)
         return plane
 
     def _describe_leaves(self, is_flat: bool) -> None:
@@ -146,7 +157,10 @@ class Scene:
         low, high = scale.get_clim()
         beyond = (seen < low).any() + 2 * (seen > high).any()
         ends = ("neither", "min", "max", "both")[beyond]
-        bar = panels[0].figure.colorbar(scale, ax=panels, pad=0.015, aspect=28, extend=ends)
+        place: dict[str, Any] = {"ax": panels, "pad": 0.015, "aspect": 28}
+        if self._margins:
+            place = {"cax": self._margins.bar()}
+        bar = panels[0].figure.colorbar(scale, extend=ends, **place)
         bar.formatter = StrMethodFormatter(PLAIN_NUMBER)
         bar.set_label(shortened(palette.title, 56), **style(palette.title, SIZE + 1))
         bar.ax.tick_params(labelsize=SIZE, color=RULE, labelcolor=INK)

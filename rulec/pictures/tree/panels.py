@@ -19,14 +19,14 @@ from rulec.pictures.draw.phrases import brief, signs
 from rulec.pictures.tree.diagram import Diagram
 from rulec.pictures.tree.sketch import Twig
 from rulec.spec.formulas import Formula
-from rulec.spec.model import Keyword, Node
+from rulec.spec.model import ROOT, Keyword, Node
 from rulec.spec.printer import show_formula
 from rulec.spec.steps import Policy, Step, Terms
 from rulec.support.collector import paused
 from rulec.support.prose import counted
 
-MOST_PANELS = 60
-_MOST_LEAVES = 400  # in all the panels
+_MOST_PANELS, _MOST_TREES, _TASTE = 60, 12, 4
+_WIDEST_DOWNWARDS = 690  # points
 _BARS, _LABEL, _BETWEEN = 70.0, 112.0, 6.0  # widths, in points
 _RAISES, _LOWERS = "#0072b2", "#d55e00"
 
@@ -71,15 +71,11 @@ def sums_in(policy: Policy) -> list[Step]:
     return found[::-1]
 
 
-def first_few(addends: Sequence[Addend], most: int = _MOST_LEAVES) -> list[Addend]:
-    """The terms that get a panel. A constant needs none."""
-    shown: list[Addend] = []
-    for each in [it for it in addends if not it.is_constant][:MOST_PANELS] or addends[:1]:
-        most -= sum(bool(node.leaf) for node in each.nodes)
-        if most < 0 and shown:
-            break
-        shown.append(each)
-    return shown
+def first_few(addends: Sequence[Addend]) -> list[Addend]:
+    """The terms that get a panel. A constant needs none, and of an ensemble a taste will do."""
+    shown = [each for each in addends if not each.is_constant][:_MOST_PANELS] or [*addends[:1]]
+    trees = sum(any(node.parent != ROOT for node in each.nodes) for each in shown)
+    return shown if trees <= _MOST_TREES else shown[:_TASTE]
 
 
 class _Bands:
@@ -149,7 +145,7 @@ class _Bands:
 
 
 class _Panel:
-    def __init__(self, addend: Addend, diagram: Diagram, widest: float) -> None:
+    def __init__(self, addend: Addend, diagram: Diagram) -> None:
         self.body: _Bands | Diagram = diagram
         subject = ""
         if _Bands.suits(diagram):
@@ -157,7 +153,7 @@ class _Panel:
             size, root = self.body.size, diagram.twigs[0]
             subject = root.subject or root.title
         else:
-            size = diagram.lay_out(None, widest)
+            size = diagram.lay_out(None, _WIDEST_DOWNWARDS)
         own = f"term {addend.term}" if addend.term else addend.step.name
         name = own if not subject else f"{own}: {subject}"
         self.title = Title("minus " * addend.is_subtracted + name, "", size[0], SIZE)
@@ -169,7 +165,7 @@ class Panels:
         self, policy: Policy, step: Step, diagrams: Sequence[tuple[Addend, Diagram]], width: float
     ) -> None:
         """The panels stand in rows of at most `width` points."""
-        panels = [_Panel(*each, width) for each in diagrams]
+        panels = [_Panel(*each) for each in diagrams]
         # Tables of bands line up in columns.
         column = max((each.size[0] for each in panels if isinstance(each.body, _Bands)), default=0)
         self.rows: list[list[_Panel]] = [[]]

@@ -98,7 +98,7 @@ def plot_tree(
     ]
     if total and isinstance(spec, Policy):
         pairs = list(zip(addends, diagrams, strict=True))
-        return Panels(spec, total, pairs, WIDEST_DOWNWARDS + 100).draw(ax)
+        return Panels(spec, total, pairs, WIDEST_DOWNWARDS).draw(ax)
     # A tree that was just learned has no fault for a fold to hide.
     if isinstance(spec, Decision) and (spec.source or not spec.learned) and diagrams[0].is_folded:
         checked = check(spec)

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from math import hypot
 from textwrap import indent
 
 import numpy as np
@@ -146,7 +147,7 @@ def printed(page):
         letters = sheet.get_textpage()
         texts.append(" ".join(letters.get_text_range().split()))
         for piece in sheet.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_TEXT], max_depth=1):
-            sizes.append(piece.get_font_size() * abs(piece.get_matrix().a))
+            sizes.append(piece.get_font_size() * hypot(*piece.get_matrix().get()[:2]))
             is_cut |= piece.get_bounds()[2] > sheet.get_width() - 40
     return texts, min(sizes), is_cut
 
