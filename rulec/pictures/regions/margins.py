@@ -46,7 +46,8 @@ class Margins:
         self.ax: Axes = self._sheet.add_axes(place, axes_class=Panel, facecolor="white")
 
     def bar(self) -> Axes:
-        return self.ax.inset_axes((1 + (self._cuts + 8) / self._span, 0, _BAR / self._span, 1))
+        left = self._left + self._span + self._cuts + 8
+        return self._sheet.add_axes((left / self._width, 0.1, _BAR / self._width, 0.8))
 
     def close(self, lines: int, beneath: float, legend: float) -> None:
         """Make room for a title of so many lines, or for the caller's own, and what is below."""
@@ -54,8 +55,9 @@ class Margins:
         bottom = beneath + legend + _EDGE / 2
         height = max(self._height + legend, top + bottom + 150)
         self._sheet.set_figheight(height / 72)
-        across = self._left / self._width, self._span / self._width
-        self.ax.set_position((across[0], bottom / height, across[1], 1 - (top + bottom) / height))
+        for ax in self._sheet.axes:
+            left, _, width, _ = ax.get_position(original=True).bounds
+            ax.set_position((left, bottom / height, width, 1 - (top + bottom) / height))
         inches = self._sheet.dpi_scale_trans
         below = ScaledTranslation(0, (_NAME + 2 - beneath) / 72, inches)
         self.ax.xaxis.set_label_coords(0.5, 0, self.ax.transAxes + below)
