@@ -7,16 +7,21 @@ import re
 import zipfile
 from collections.abc import Callable
 from contextlib import contextmanager, suppress
+from datetime import date
+from decimal import Decimal
 from functools import partial
 from typing import NamedTuple
 
 import rulec
 from rulec.data.inference import infer_column
 from rulec.data.table import read_table
+from rulec.geometry.steps.exact import run
+from rulec.geometry.steps.plan import plan_of
 from rulec.language.highlight import RulesLexer
 from rulec.spec.rendering import render
 from rulec.spec.steps import Policy
 from tests.fuzz import mutating
+from tests.steps.test_scoring import assert_same
 
 
 class Target(NamedTuple):
@@ -51,23 +56,33 @@ def spec_text(path):
     report = rulec.check(spec, max_steps=2000)
     assert str(report)
     if isinstance(spec, Policy):
-        for row in itertools.islice(rows(spec, random.Random(text)), 4):
-            with suppress(rulec.RulecError):
-                rulec.explain(spec, row, max_steps=2000)
+        for row in itertools.islice(rows(spec, random.Random(text)), 3):
+            score(spec, row, report.ok)
     return summary(printed) | {each.kind for each in report.findings}
 
 
+def score(policy, row, is_proved):
+    """The exact scorer must bear out the proof, and the compiled scorer must agree with it."""
+    done = run(plan_of(policy), row)
+    assert not (is_proved and done.fault) or done.fault.cause in ("type", "assume")
+    with suppress(rulec.RulecError):
+        rulec.explain(policy, row, max_steps=2000)
+    if row and not done.fault:
+        with never_refused():
+            found = rulec.predict(policy, {name: [row[name]] for name in row}, steps=True)
+        for name, column in found.items():
+            assert_same(column.tolist()[0], done.values[name], policy.variables[name].type)
+
+
 def rows(spec, rng):
-    numbers = [0, 1, 2, -1, 0.5, 40, 700, 1e9, 1e300, 1e-300]
+    numbers = [*map(Decimal, ("0", "1", "2", "-1", "0.5", "40", "700", "1e9", "1e300", "1e-300"))]
+    usual = {"number": numbers, "boolean": [True, False], "date": [date(2024, 1, 1)]}
     while True:
         row = {}
         for each in spec.inputs:
-            family, ends = each.type.family, (each.type.bounds or ())[:2]
-            usual = {"number": numbers, "boolean": [True, False], "date": ["2024-01-01"]}
-            values = [str(end) for end in ends if end is not None] or usual.get(family, ["other"])
-            row[each.name] = rng.choice(
-                [*(each.type.labels or values), *[None] * each.type.missing]
-            )
+            ends = [end for end in (each.type.bounds or ())[:2] if end is not None]
+            values = each.type.labels or ends or usual.get(each.type.family, ["other"])
+            row[each.name] = rng.choice([*values, *[None] * each.type.missing])
         yield row
 
 

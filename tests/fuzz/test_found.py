@@ -14,6 +14,8 @@ from tests.fuzz.targets import TARGETS
 
 TWO_HEADS = table(["> 0 | 1"]).replace("</input>", "<inputExpression/></input>")
 ACCEPTED = [
+    ("sql", 'SELECT CASE WHEN x > 1 THEN 1 ELSE 0 END AS "approved?" FROM t'),
+    ("sql", f"/* Written by rulec for DuckDB. */ CASE WHEN x < 3 THEN {2**63} END"),
     ("spec", "input x: real\noutput fees = list of\n    if x > 0 -> 2\noutput has = 2 in fees"),
     ("dmn", f"<definitions>{TWO_HEADS}{decision('e', '1')}</definitions>"),
 ]

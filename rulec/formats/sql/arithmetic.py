@@ -8,7 +8,7 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_UP, Context, Decimal
 from rulec.formats.read.conforming import TRUE, both, negation
 from rulec.formats.sql import engines
 from rulec.formats.sql.conditions import lacks
-from rulec.formats.sql.drafts import Drafts, term_nodes
+from rulec.formats.sql.drafts import Drafts, Suggested, term_nodes
 from rulec.formats.sql.expressions import Expression, refusal
 from rulec.formats.sql.terms import (
     NULL,
@@ -51,7 +51,7 @@ class Arithmetic:
             return ONE if term.value else ZERO
         if term.sort is Sort.BOOLEAN:
             arms = [(Compare(term.subject, "=", x), ONE if x else ZERO) for x in (True, False)]
-            made = self._drafts.choose(f"{term.subject}_count?", arms, NULL)
+            made = self._drafts.choose(Suggested(f"{term.subject}_count"), arms, NULL)
             return made._replace(is_nullable=term.is_nullable)
         if term.sort not in (*NUMBERS, Sort.NULL):
             raise refusal(node, f"is a {term.sort.name.lower()}, and a spec computes with numbers")
@@ -158,4 +158,4 @@ class Arithmetic:
 
 
 def _helper(name: str, word: str) -> str:
-    return f"{name.removesuffix('?')}_{word}?"
+    return Suggested(f"{name}_{word}")

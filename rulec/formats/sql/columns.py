@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from sqlglot import exp
 
 from rulec.formats.read.declaring import Declarations
-from rulec.formats.sql.drafts import Drafts
+from rulec.formats.sql.drafts import Drafts, Suggested
 from rulec.formats.sql.expressions import Expression, bare, spans_rows
 from rulec.formats.sql.lineage import Lineage, Origin, Place
 from rulec.formats.sql.terms import NULL, Term
@@ -43,8 +43,8 @@ class Columns:
         """The value of a column that an expression makes."""
         if origin.identity not in self._made:
             title = self._outputs.get(origin.identity)
-            name = title or f"{origin.names[-1]}?"
-            term = self.values(origin.place, name.rstrip("?")).term(origin.expression, name)
+            name = title or Suggested(origin.names[-1])
+            term = self.values(origin.place, str(name)).term(origin.expression, name)
             if term.formula and not isinstance(term.formula, Name):
                 term = self._drafts.add(name, term.formula, term)
             self._made[origin.identity] = term
@@ -99,5 +99,7 @@ class Columns:
                 f"{found} says whether the outer join finds a row of {visit.alias}."
             ] = None
             arms = [(Compare(found, "=", True), term)]
-            self._made[key] = self._drafts.choose(f"{origin.names[-1]}_joined?", arms, NULL)
+            self._made[key] = self._drafts.choose(
+                Suggested(f"{origin.names[-1]}_joined"), arms, NULL
+            )
         return self._made[key]

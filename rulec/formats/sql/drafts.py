@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from decimal import Decimal
 from typing import NamedTuple
 
+from rulec.formats.read.assembling import as_real
 from rulec.formats.sql.engines import Engine
 from rulec.formats.sql.expressions import Expression, refusal
 from rulec.formats.sql.inputs import Inputs
@@ -22,6 +24,10 @@ from rulec.support.limits import MAX_STEPS
 # Starts the comment of a branch that the reader adds, and drops again if nothing reaches it.
 OWN = "\0"
 NO_ELSE = OWN + "no ELSE"
+
+
+class Suggested(str):
+    """A name for a step, which may be changed if it is taken."""
 
 
 class Draft(NamedTuple):
@@ -48,10 +54,10 @@ class Drafts:
         return name
 
     def add(self, name: str, definition: Definition, known: Term, type: Type | None = None) -> Term:
-        """A step under this name, or if `name` ends in `?`, under a free one like it."""
+        """A step under this name, or if it is only `Suggested`, under a free one like it."""
         if len(self.steps) >= MAX_STEPS:
             raise LimitError(f"the query comes to more than {MAX_STEPS:,} steps")
-        name = self.free(name[:-1]) if name.endswith("?") else name
+        name = self.free(str(name)) if isinstance(name, Suggested) else name
         self.steps[name] = Draft(definition, type)
         if not self._is_blank(definition):
             self._filled.add(name)
@@ -136,7 +142,7 @@ class Drafts:
 
 
 def leaf_of(term: Term) -> Leaf:
-    return Leaf((term.outcome,))
+    return Leaf((as_real(term.value) if isinstance(term.value, Decimal) else term.outcome,))
 
 
 def term_nodes(condition: Condition, term: Term) -> tuple[Node, ...]:

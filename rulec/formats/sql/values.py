@@ -7,13 +7,13 @@ from decimal import Decimal
 
 from sqlglot import exp
 
-from rulec.formats.read.assembling import as_real, read_number
+from rulec.formats.read.assembling import read_number
 from rulec.formats.read.conforming import TRUE, negation
 from rulec.formats.shared.unary_tests import read_date
 from rulec.formats.sql import terms
 from rulec.formats.sql.arithmetic import ONE, ZERO, Arithmetic
 from rulec.formats.sql.conditions import Conditions, lacks
-from rulec.formats.sql.drafts import NO_ELSE, Drafts, term_nodes
+from rulec.formats.sql.drafts import NO_ELSE, Drafts, Suggested, leaf_of, term_nodes
 from rulec.formats.sql.expressions import (
     CHOICES,
     PREDICATES,
@@ -61,8 +61,8 @@ class Values:
         if isinstance(node, (*CHOICES, exp.Coalesce, exp.Nullif, *PREDICATES)):
             first = next((x.name for x in node.dfs() if isinstance(x, exp.Column)), self._title)
             word = {"coalesce": "filled", "nullif": "or_null"}.get(node.key, "points")
-            return f"{first}_{word}?"
-        return f"{self._title}_{node.key}?"
+            return Suggested(f"{first}_{word}")
+        return Suggested(f"{self._title}_{node.key}")
 
     def _number(self, expression: Expression) -> Term:
         node = bare(expression)
@@ -210,8 +210,9 @@ class Values:
             is_lax = is_quoted and not node.table and self._engine.title in ("", "SQLite")
             if is_lax and self.term(node).sort is Sort.OPEN:
                 raise refusal(node, "may be a column, or a text, which goes in single quotes")
-            outcomes.append(term := self._cast(self.term(node), casts, f"{self._title}_cast?"))
-            return Leaf((as_real(term.value) if isinstance(term.value, Decimal) else term.outcome,))
+            term = self._cast(self.term(node), casts, Suggested(f"{self._title}_cast"))
+            outcomes.append(term)
+            return leaf_of(term)
 
         nodes = flatten(case, expand)
         return self._drafts.add(name, Tree(nodes), self._drafts.alike(outcomes, case))
@@ -285,7 +286,7 @@ class Values:
     def _cast(self, term: Term, casts: Sequence[Expression], name: str) -> Term:
         for node in casts if term.sort is not Sort.NULL else ():
             term = self._converted(
-                term, node, name if node is casts[-1] else f"{self._title}_cast?"
+                term, node, name if node is casts[-1] else Suggested(f"{self._title}_cast")
             )
         return term
 
