@@ -133,10 +133,20 @@ class Diagram(Tests):
             yes = self._node(axis, cells, yes, no)
         return yes
 
+    def _is_one_bound(self, node: int) -> bool:
+        """Whether it is like `x > 1`. `shorten` makes a search of any number of these."""
+        region = self._program.conditions[node] or EVERYWHERE
+        if region.holes or len(region.box) != 1:
+            return region == EVERYWHERE
+        ((axis, cells),) = region.box.items()
+        return sum(0 < edge < self._program.axes[axis].size for edge in cells) <= 1
+
     def _block(self, parent: int) -> int:
         program, entry = self._program, self._entry
         nodes = program.spec.blocks[parent]
-        if len(nodes) <= _SHORT_CHAIN and program.spec.nodes[nodes[0]].keyword is Keyword.IF:
+        if program.spec.nodes[nodes[0]].keyword is Keyword.IF and (
+            len(nodes) <= _SHORT_CHAIN or all(map(self._is_one_bound, nodes))
+        ):
             target = UNSURE
             for node in reversed(nodes):
                 target = self._chain(program.conditions[node], entry[node], target)
