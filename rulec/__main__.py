@@ -29,9 +29,16 @@ def _fill_closed_streams() -> None:
 
 
 def _share_one_heap() -> None:
-    """glibc reserves 64 MiB of addresses for each thread, which would use up a `ulimit -v`."""
-    if sys.platform == "linux" and (set_option := getattr(ctypes.CDLL(None), "mallopt", None)):
-        set_option(_M_ARENA_MAX, 1)
+    """glibc reserves 64 MiB of addresses for each thread, which would use up a `ulimit -v`.
+
+    Threads that share a heap wait for its lock, so without such a limit each keeps its own.
+    """
+    if sys.platform == "linux":
+        import resource
+
+        is_limited = resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY
+        if is_limited and (set_option := getattr(ctypes.CDLL(None), "mallopt", None)):
+            set_option(_M_ARENA_MAX, 1)
 
 
 def run() -> None:
