@@ -1,6 +1,7 @@
 """Every command on the largest specs that must work, and `check` on inputs meant to break it.
 
-Each runs as a whole process. One that crashes, or gives the wrong verdict, stops the benchmark.
+Each runs as a whole process, with 2 GiB of addresses. One that crashes, runs out of memory or gives
+the wrong verdict stops the benchmark.
 """
 
 from __future__ import annotations
@@ -15,9 +16,11 @@ import numpy as np
 from benchmarks.harness import RULEC, Row, run_process
 from benchmarks.tables import chain_text, tree_text
 
+CAPPED = ["prlimit", f"--as={2 * 2**30}", RULEC]
 COMMANDS = [
     "check {spec}",
     "regions {spec}",
+    "rules {spec}",
     "fmt {spec} --check",
     "predict {spec} {data} -o {out}.csv",
     "explain {spec} x0=0.5",
@@ -43,7 +46,7 @@ def deep_text(depth: int) -> str:
 def large_specs(scale: int) -> Iterator[tuple[str, str, int]]:
     """What each is, its text, and how many inputs it has."""
     leaves, arms, depth = 100_000 // scale, 20_000 // scale, 1_000 // scale
-    yield f"{leaves:,} leaves", tree_text(leaves), 7
+    yield f"{leaves:,} leaves, under 2 GiB", tree_text(leaves), 7
     yield f"a {arms:,}-way block", chain_text(arms).replace("x <=", "x0 <="), 1
     yield f"depth {depth:,}, {depth:,} inputs", deep_text(depth), depth
 
@@ -75,17 +78,18 @@ def run(quick: bool) -> Iterator[Row]:
         paths = {key: Path(folder, name) for key, name in names.items()}
         for work, content, status in hostile_specs():
             paths["spec"].write_bytes(content)
-            seconds, memory = run_process([RULEC, "check", paths["spec"]], [status])
+            seconds, memory = run_process([*CAPPED, "check", paths["spec"]], [status])
             yield Row(f"`check`, {work}", seconds, note=f"exit {status}, {memory:,.0f} MiB")
         for work, text, inputs in large_specs(10 if quick else 1):
             paths["spec"].write_text(text)
             paths["edited"].write_text(text.rstrip() + "7\n")
             header = ",".join([*(f"x{at}" for at in range(inputs)), "y"])
-            rows = np.random.default_rng(0).random((2_000, inputs + 1))
+            count = 2_000 if quick or inputs > 10 else 200_000
+            rows = np.random.default_rng(0).random((count, inputs + 1))
             np.savetxt(paths["data"], rows, "%.6f", ",", header=header, comments="")
             for command in COMMANDS:
                 words = [word.format(**paths) for word in command.split()]
                 statuses = [1] if words[0] == "diff" else [0, 1] if words[0] == "fmt" else [0]
-                seconds, memory = run_process([RULEC, *words], statuses)
+                seconds, memory = run_process([*CAPPED, *words], statuses)
                 name = " ".join(words[:1] + words[2:]) if words[0] == "export" else words[0]
                 yield Row(f"`{name}`, {work}", seconds, note=f"{memory:,.0f} MiB")
