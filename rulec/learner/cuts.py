@@ -117,11 +117,13 @@ def find_cuts(tree: Tree, columns: Sequence[Column], weight: Floats | None, styl
         labels.append(found)
         listed += len(found)
     blanks_left = np.where(blanks == NO_BLANKS, rest_left, blanks == BLANKS_LEFT)
+    gaps = np.flatnonzero(low < high)
+    low[gaps] = (roundest if style.is_round else midpoints)(low[gaps], high[gaps])
     return Cuts(
         inputs,
         only_blanks,
         blanks_left,
-        (roundest if style.is_round else midpoints)(low, high),
+        low,
         whole_cut,
         ~rest_left,
         label_start,

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
-from math import hypot
 
 import numpy as np
 from numpy.typing import NDArray
@@ -112,9 +111,13 @@ def digits_needed(leaves: Leaves, response: Response) -> int:
     spread = leaves.statistics.get("sd", leaves.statistics.get("mae"))
     if spread is None or response.type.kind is not Kind.REAL:
         return DIGITS
+    if not (unit := spread.max()):  # measured in which, no square overflows
+        return DIGITS
     for digits in range(FEWEST_DIGITS, DIGITS):
-        moved = leaf_values(leaves.values, digits, response.spread) - leaves.values
-        if 10 * hypot(*moved * np.sqrt(leaves.statistics["n"])) < hypot(*spread):
+        moved = (leaf_values(leaves.values, digits, response.spread) - leaves.values) / unit
+        with np.errstate(over="ignore"):
+            squares = (moved**2 * leaves.statistics["n"]).sum()
+        if 100 * squares < ((spread / unit) ** 2).sum():
             return digits
     return DIGITS
 

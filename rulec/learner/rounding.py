@@ -85,7 +85,7 @@ def roundest(low: Floats, high: Floats) -> Floats:
 def roundest_whole(low: Wholes, high: Wholes) -> Wholes:
     """The same among whole numbers; between neighbours, the lower."""
     cuts = whole_midpoints(low, high)
-    wide = np.flatnonzero((cuts > low) & (low > -(10**15)) & (high < 10**15))
+    wide = np.flatnonzero((cuts > low) & (high != low + 2) & (low > -(10**15)) & (high < 10**15))
     rounded = roundest(low[wide].astype(np.float64), high[wide].astype(np.float64))
     cuts[wide] = np.where(rounded % 1, cuts[wide], rounded)
     return cuts

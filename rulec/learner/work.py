@@ -33,6 +33,7 @@ TIE = 1e-11
 MOST_LABELS_TRIED_IN_FULL = 12
 SUBSETS = 2**MOST_LABELS_TRIED_IN_FULL
 MOST_TALLIED = 16  # values of an input; with more, small nodes are quicker sorted
+MOST_CLASSES_TALLIED = 8
 CHECKPOINT = 16  # see `Absolute.subsets`
 
 # The columns of `Work.splits`. The rows lie beside the cut; -1 stands for a side of only blanks.
@@ -53,6 +54,8 @@ class Work(NamedTuple):
     codes: Codes  # [row of the data, tallied input]
     last_code: Ints  # by tallied input
     tallied_before: Ints  # by input, and one more: how many earlier inputs are tallied
+    dummies: tuple[int, int]  # a stretch of tallied inputs that have only the codes 0 and 1
+    most_codes: int
     categorical: Flags  # by input
     direction: Ints  # by input: 1 if the outcome must not fall as it rises, -1 the reverse
     rows: Ints  # by position: the row of the data
@@ -95,8 +98,8 @@ class Scratch(NamedTuple):
     group_order: Ints
     group_score: Floats
     table: Floats
-    tally_rows: Ints  # [MOST_TALLIED × tallied input + code]
-    tally_sums: Floats  # [residuals or weights, likewise]
+    tally_rows: Ints  # [code × the number of tallied inputs + tallied input]
+    tally_sums: Floats  # [residuals or weights, or else each class; likewise]
     pending: Floats  # a stack of Nodes
 
     @classmethod
@@ -116,7 +119,7 @@ class Scratch(NamedTuple):
             np.empty(groups),
             np.empty(cells),
             np.zeros(codes, np.int32),
-            np.zeros((2, codes)),
+            np.zeros((max(2, min(classes, MOST_CLASSES_TALLIED)), codes)),
             np.empty((MAX_DEPTH + 2, len(Node._fields))),
         )
 
@@ -163,6 +166,8 @@ class Scan(NamedTuple):
 
 # Without reference counts a kernel cannot allocate, and passing arrays around costs it nothing.
 BARE: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+# Most nodes have a few rows, and cost less than a call that copies all of `Work`.
+FOR_EACH_NODE = {"forceinline": True, **BARE}
 _INLINED = {"forceinline": True, "no_cfunc_wrapper": True, **BARE}
 # numba would compile a function again for each narrower integer, and for each constant.
 as_int64: Callable[[Any], int] = np.int64  # type: ignore[assignment]

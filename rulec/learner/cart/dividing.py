@@ -9,6 +9,7 @@ from rulec.learner.work import (
     BLANKS,
     BLANKS_LEFT,
     BLANKS_RIGHT,
+    FOR_EACH_NODE,
     HIGH_ROW,
     INPUT,
     LOW_ROW,
@@ -38,14 +39,14 @@ def may_split(work: Work, node: Node) -> bool:
     return node.end - node.start >= 2 * work.min_leaf and node.depth < work.max_depth
 
 
-@kernel(**BARE)
+@kernel(**FOR_EACH_NODE)
 def sum_up(work: Work, scratch: Scratch, node: Node) -> Totals:
     totals: Totals = total(work, scratch, node)
     return totals
 
 
 @helper
-def _move(values: Floats | Ints, moved: Ints, node: Node, spare: Floats) -> None:
+def _move(values: Floats, moved: Ints, node: Node, spare: Floats) -> None:
     for position in range(node.start & POSITION, node.end):
         spare[(moved[position] - node.start) & POSITION] = values[position]
     for position in range(node.start & POSITION, node.end):
@@ -90,7 +91,7 @@ def _mark_tallied(work: Work, node: Node, split: Split) -> None:
     record[LOW_ROW], record[HIGH_ROW] = low & POSITION, high & POSITION
 
 
-@kernel(**BARE)
+@kernel(**FOR_EACH_NODE)
 def divide(
     work: Work, scratch: Scratch, node: Node, totals: Totals, split: Split
 ) -> tuple[Node, Node]:
@@ -105,14 +106,19 @@ def divide(
     else:
         _mark_sorted(work, scratch, node, totals, split)
 
-    left, right = node.start, middle
+    # Rows for the right wait in `sequence`, and their targets in the spent residuals.
+    rows, y, waiting = work.rows, work.y, work.residual[node.start :]
+    left, right = node.start, 0
     for position in range(node.start & POSITION, node.end):
-        goes_left = moved[position]
-        moved[position] = right + goes_left * (left - right)
+        goes_left, row, target = moved[position], rows[position], y[position]
+        moved[position] = middle + right + goes_left * (left - middle - right)
+        rows[left & POSITION] = scratch.sequence[right & POSITION] = row
+        y[left & POSITION] = waiting[right & POSITION] = target
         left += goes_left
         right += 1 - goes_left
-    _move(work.rows, moved, node, scratch.spare)
-    _move(work.y, moved, node, scratch.spare)
+    rows, y = rows[middle:], y[middle:]
+    for place in range(right):
+        rows[place], y[place] = scratch.sequence[place], waiting[place]
     if len(work.weight):
         _move(work.weight, moved, node, scratch.spare)
 

@@ -23,8 +23,10 @@ from rulec.learner.cart.response import Response
 from rulec.learner.cart.scanning import beats
 from rulec.learner.cart.search import NO_SPLIT, search
 from rulec.learner.cart.sorting import Sample
+from rulec.learner.cart.tallies import longest_dummies
 from rulec.learner.cart.tree import Records, Tree
 from rulec.learner.work import (
+    MOST_CLASSES_TALLIED,
     MOST_LABELS_TRIED_IN_FULL,
     TIE,
     Node,
@@ -58,8 +60,9 @@ class Budget(NamedTuple):
 
 
 def can_tally(response: Response, budget: Budget) -> bool:
-    """Whether the loss has a `scale` in every node, and a leaf's size is limited only in rows."""
-    return response.loss.by_residuals and len(response.in_play) <= 2 and not budget.min_weight
+    """Whether tallies can price the loss, and a leaf's size is limited only in rows."""
+    has_few_classes = len(response.in_play) <= MOST_CLASSES_TALLIED
+    return response.loss.by_residuals and has_few_classes and not budget.min_weight
 
 
 def uncompiled_seconds(columns: Sequence[Column], response: Response, budget: Budget) -> float:
@@ -82,6 +85,8 @@ def make_work(sample: Sample, response: Response, budget: Budget) -> Work:
         codes=sample.codes,
         last_code=sample.last_code,
         tallied_before=sample.tallied_before,
+        dummies=longest_dummies(sample.last_code),
+        most_codes=int(sample.last_code.max(initial=0)) + 1,
         categorical=np.array([column.type.kind is Kind.LABELS for column in columns], np.bool_),
         direction=np.array([budget.monotone.get(column.name, 0) for column in columns], np.int32),
         rows=rows,

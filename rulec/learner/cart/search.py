@@ -19,10 +19,11 @@ from __future__ import annotations
 from math import inf
 
 from rulec.learner.cart.scanning import add_group, beats, is_monotone, join, scale, sum_subsets
-from rulec.learner.cart.tallies import scan_tally, tally
+from rulec.learner.cart.tallies import scan_class_tally, scan_tally, tally
 from rulec.learner.work import (
     BARE,
     BLANK,
+    FOR_EACH_NODE,
     LOSS,
     MOST_LABELS_TRIED_IN_FULL,
     POSITION,
@@ -248,7 +249,7 @@ def earned(
     return max(LEAST_EARNED, min(1.0, fair / (total * total / (left * right))))
 
 
-@kernel(**BARE)
+@kernel(**FOR_EACH_NODE)
 def search(
     work: Work, scratch: Scratch, node: Node, totals: Totals, first_input: int, end_input: int
 ) -> Split:
@@ -257,12 +258,15 @@ def search(
     first_tallied, end_tallied = work.tallied_before[first_input], work.tallied_before[end_input]
     tallies = scale(work, totals) > 0 and first_tallied < end_tallied
     if tallies:
-        tally(work, scratch, node, first_tallied, end_tallied)
+        tally(work, scratch, node, totals, as_int64(first_tallied), as_int64(end_tallied))
     for column in range(first_input, end_input):
         if best.gain >= totals.loss * (1 - TIE):
             break  # both children are pure
         if tallies and is_tallied(work, column):
-            best = scan_tally(work, scratch, node, totals, column, best)
+            if totals.classes > 2:
+                best = scan_class_tally(work, scratch, node, totals, column, best)
+            else:
+                best = scan_tally(work, scratch, node, totals, column, best)
             continue
         entries = work.entries[sorted_before(work, column), node.start : node.end]
         if entries[0] >> 32 == entries[rows - 1] >> 32:

@@ -100,7 +100,7 @@ def sort_inputs(columns: Sequence[Column], response: Response, may_tally: bool) 
     few = [
         number for number, column in enumerate(columns) if may_tally and _seems_few(column, rows)
     ]
-    found = _map_columns(lambda number: rank_few(*_keys(columns[number], taken)), few, count)
+    found = map_columns(lambda number: rank_few(*_keys(columns[number], taken)), few, count)
     ranked = {number: each for number, each in zip(few, found, strict=True) if each is not None}
     to_sort = [column for number, column in enumerate(columns) if number not in ranked]
     tallied_before = np.searchsorted(list(ranked), range(len(columns) + 1)).astype(np.int32)
@@ -109,7 +109,7 @@ def sort_inputs(columns: Sequence[Column], response: Response, may_tally: bool) 
     for number, each in enumerate(ranked.values()):
         codes[taken, number] = each
     entries = np.empty((len(to_sort), count), np.int64)
-    _map_columns(sort_one, range(len(to_sort)), count)
+    map_columns(sort_one, range(len(to_sort)), count)
     bounds = np.array([0, count], np.int32)
     return Sample(
         columns, entries, codes, last_code, tallied_before, rows.copy(), bounds, _NO_FENCES
@@ -123,7 +123,8 @@ def _seems_few(column: Column, rows: Ints) -> bool:
     return len(set(column.values[rows[: 2 * MOST_TALLIED]].tolist())) <= MOST_TALLIED
 
 
-def _map_columns(job: Callable[[Item], Result], items: Sequence[Item], rows: int) -> list[Result]:
+def map_columns(job: Callable[[Item], Result], items: Sequence[Item], rows: int) -> list[Result]:
+    """`parallel_map`, unless the columns are too short for that to pay."""
     parts = stretches(len(items), _CELLS_WORTH_A_THREAD // (rows + 1) + 1)
     done = parallel_map(lambda part: [job(item) for item in items[slice(*part)]], parts)
     return [result for results in done for result in results]

@@ -15,6 +15,7 @@ from rulec.data.convert.columns import Column
 from rulec.data.convert.spelling import cell_text, fold
 from rulec.data.inference import infer_column
 from rulec.data.table import Table
+from rulec.learner.cart.sorting import map_columns
 from rulec.learner.cuts import RARE, Pooled
 from rulec.learner.problem.options import Options
 from rulec.learner.problem.target import own_name
@@ -63,17 +64,20 @@ def read_inputs(
 ) -> Inputs:
     """`known` are columns that a starting spec has already declared."""
     inputs = Inputs([], [])
+    given = [
+        ordered_column(table, name, order)
+        if (order := options.ordered.get(name))
+        else infer_column(table, name, is_input=True)
+        for name in names
+        if name not in known
+    ]
+    is_round = options.cuts == "round"
+    trained = iter(map_columns(lambda each: _as_trained(each, rows, is_round), given, len(rows)))
     for name in names:
         if name in known:
             inputs.columns.append(_with_rare_pooled(known[name], rows, options.min_leaf))
             continue
-        order = options.ordered.get(name)
-        column = (
-            ordered_column(table, name, order)
-            if order
-            else infer_column(table, name, is_input=True)
-        )
-        column = _as_trained(column, rows, options.cuts == "round")
+        column = next(trained)
         if options.inputs is None and _is_id(column, rows, is_sole=len(names) == 1):
             logger.info("left out %s, which looks like an id; name it in --inputs to use it", name)
             type_ = Type(Kind.CATEGORY, missing=column.type.missing)

@@ -15,7 +15,7 @@ def test_few_values_are_ranked_and_the_two_zeros_are_one():
     assert rank_few(np.arange(MOST_TALLIED + 1), is_float=False) is None
 
 
-@pytest.mark.parametrize("loss", ["squared", "poisson", "gini"])
+@pytest.mark.parametrize("loss", ["squared", "poisson", "gini", "several classes"])
 @pytest.mark.parametrize(
     ("rows", "options"),
     [
@@ -38,8 +38,13 @@ def test_tallying_learns_the_same_file_as_sorting(loss, rows, options, monkeypat
             "weight": random.integers(4, size=rows) / 3,
         }
     )
-    y = random.poisson(1 + data["count"] / 8 + data["flag"] + data["rate"] + data["amount"])
+    for at in range(9):
+        data.insert(2, f"dummy{at}", (random.random(rows) < 0.2) * 1)
+    mean = 1 + data["count"] / 8 + data["flag"] + data["rate"] + data["amount"] + data["dummy3"]
+    y = random.poisson(mean)
     data["y"] = y > 2 if loss == "gini" else y
+    if loss == "several classes":
+        data["y"], loss, options = y.clip(1, 5), "gini", options | {"monotone": None}
     tallied = str(rulec.learn(data, "y", loss=loss, **options))
     monkeypatch.setattr(learning, "can_tally", lambda *_: False)
     assert tallied == str(rulec.learn(data, "y", loss=loss, **options))
