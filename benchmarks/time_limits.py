@@ -19,6 +19,7 @@ from benchmarks.tables import chain_text, tree_text
 CAPPED = ["prlimit", f"--as={2 * 2**30}", RULEC]
 COMMANDS = [
     "check {spec}",
+    "extremes {spec}",
     "regions {spec}",
     "rules {spec}",
     "fmt {spec} --check",

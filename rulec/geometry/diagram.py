@@ -8,7 +8,7 @@ Last, a lopsided tree is given shortcuts: see `Tests.shorten`.
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import accumulate
 from typing import Any
 
@@ -52,12 +52,13 @@ class Tests:
         self.no.append(no)
         return len(self.no) - 1
 
-    def shorten(self, axes: Sequence[Axis]) -> None:
+    def shorten(self, axes: Sequence[Axis], also: Collection[int] = ()) -> None:
         """Replace each long *spine*, the path that always takes the larger side, by a search.
 
         To pass `x > 1`, `y > 1`, `x > 2`, `y > 5`, `x > 3` is to pass `x > 3` and `y > 5`. So a few
         tests tell whether a row gets halfway down a spine, and then that half is halved again.
-        It finds the spines only of nodes that are numbered after their targets.
+        It finds the spines only of nodes that are numbered after their targets. Those that start at
+        a node in `also` are replaced even if short.
         """
         sizes, lengths = [1] * len(self.no), [0] * len(self.no)  # in leaves; of spines
         for node, (yes, no) in enumerate(zip(self.yes, self.no, strict=True)):
@@ -67,7 +68,7 @@ class Tests:
             lengths[node] = lengths[larger] + 1 if larger >= 0 else 1
         tops = [at for at, length in enumerate(lengths) if length > 3 * sizes[at].bit_length()]
         replaced: set[int] = set()
-        for top in reversed(tops):
+        for top in sorted([*tops, *also], reverse=True):
             node, onward, exits = top, [], []
             while node >= 0 and node not in replaced:
                 replaced.add(node)
@@ -116,12 +117,13 @@ class Diagram(Tests):
         self.unsure_is_refused = True  # whether no row that ends there has an answer
         self._program = program
         self._search = Search(program.axes)
+        self._long_chains: list[int] = []
         self._entry = {node: ~node for node in program.spec.leaves}
         with paused():
             for parent in reversed(program.spec.blocks):
                 self._entry[parent] = self._block(parent)
             self.root = self._chain(program.assumed, self._entry[ROOT], UNSURE)
-            self.shorten(program.axes)
+            self.shorten(program.axes, self._long_chains)
 
     def _chain(self, region: Region | None, yes: int, no: int) -> int:
         """Test a region from left to right, stopping as soon as the answer is known."""
@@ -150,6 +152,8 @@ class Diagram(Tests):
             target = UNSURE
             for node in reversed(nodes):
                 target = self._chain(program.conditions[node], entry[node], target)
+            if len(nodes) > _SHORT_CHAIN:
+                self._long_chains.append(target)
             return target
         block = Block(program, self._search, parent, EVERYWHERE)
         conditions = block.live
