@@ -41,10 +41,10 @@ def spec_text() -> str:
     return "\n".join([*inputs, "if region in {north, east} and age > 80 -> 0", "else:", tree])
 
 
-def save_csv(path: Path, frame: pl.DataFrame, rows: int, **dialect: object) -> None:
-    body = frame.write_csv(include_header=False, **dialect).encode()
+def save_csv(path: Path, frame: pl.DataFrame, rows: int) -> None:
+    body = frame.write_csv(include_header=False).encode()
     with path.open("wb") as file:
-        file.write(frame.clear().write_csv(**dialect).encode())
+        file.write(frame.clear().write_csv().encode())
         for _ in range(rows // len(frame)):
             file.write(body)
 
@@ -74,16 +74,10 @@ def run(quick: bool) -> Iterable[Row]:
         for rows in (most // 10, most):
             save_csv(data, plain, rows)
             yield compare(f"CSV, {rows:,} rows", peer, copy, None if rows < 10_000_000 else 1.5)
-        yield compare(f"CSV, {most:,} rows", "polars streaming", "pl.scan_csv(data).sink_csv(out)")
 
-        rows = most // 2
+        rows = most // 4
         save_csv(data, messy, rows)
         yield compare(f"CSV with quotes and blanks, {rows:,} rows", peer, copy)
-        save_csv(data, plain, rows, separator=";", decimal_comma=True)
-        code = "pl.read_csv(data, separator=';', decimal_comma=True).write_csv(out)"
-        yield compare(f"CSV with decimal commas, {rows:,} rows", peer, code)
-        save_csv(data, plain, rows, line_terminator="\n\n")
-        yield compare(f"CSV with blank lines, {rows:,} rows", peer, copy)
         data, out = folder / "in.parquet", folder / "out.parquet"
         applicants(rows).write_parquet(data)
         yield compare(f"Parquet, {rows:,} rows", peer, "pl.read_parquet(data).write_parquet(out)")

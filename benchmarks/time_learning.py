@@ -26,10 +26,8 @@ CRITERIA = {
     "poisson": "poisson",
     "gini": "gini",
     "entropy": "entropy",
-    "minimax": "squared_error",  # scikit-learn has neither of these two
-    "error": "gini",
 }
-CLASS_LOSSES = ("gini", "entropy", "error")
+CLASS_LOSSES = ("gini", "entropy")
 
 
 def make_data(rows: int, columns: int = 20, classes: int = 0) -> tuple[Any, Any]:
@@ -58,19 +56,16 @@ def against_sklearn(
     y: Any,
     loss: str = "squared",
     depth: int | None = None,
-    leaves: int | None = None,
-    weights: Any = None,
     their_X: Any = None,
     at_least: float | None = 12,
 ) -> Row:
     kind = DecisionTreeClassifier if loss in CLASS_LOSSES else DecisionTreeRegressor
-    peer = kind(criterion=CRITERIA[loss], max_depth=depth, max_leaf_nodes=leaves)
-    options = {"loss": loss, "max_depth": depth, "max_leaves": leaves, "weights": weights}
-    ours = partial(rulec.learn, X, y, min_leaf=1, prune="none", **options)
+    peer = kind(criterion=CRITERIA[loss], max_depth=depth)
+    ours = partial(rulec.learn, X, y, loss=loss, max_depth=depth, min_leaf=1, prune="none")
     rulec.learn(X[:500], y[:500], loss=loss, prune="none")
-    theirs = partial(peer.fit, X if their_X is None else their_X, y, sample_weight=weights)
+    theirs = partial(peer.fit, X if their_X is None else their_X, y)
     shape = f"{len(X):,} × {X.shape[1]:,}"
-    size = f"{leaves:,} leaves" if leaves else f"depth {depth}" if depth else "fully grown"
+    size = f"depth {depth}" if depth else "fully grown"
     name = f"scikit-learn ({CRITERIA[loss]})"
     return Row(
         f"{work}, {shape}, {size}",
@@ -91,35 +86,29 @@ def peak_memory(X: Any, y: Any, **options: Any) -> str:
 
 
 def sizes(quick: bool) -> Iterator[Row]:
-    for rows in (10_000,) if quick else (10_000, 100_000, 1_000_000):
+    for rows in (10_000,) if quick else (10_000, 100_000):
         for task, loss, classes in (("regression", "squared", 0), ("classification", "gini", 2)):
             X, y = make_data(rows, classes=classes)
             for depth in (5, None):
-                row = against_sklearn(task, X, y, loss, depth)
-                if rows == 1_000_000:
-                    options = {"loss": loss, "max_depth": depth, "min_leaf": 1, "prune": "none"}
-                    row = row._replace(note=peak_memory(X, y, **options))
-                yield row
+                yield against_sklearn(task, X, y, loss, depth, at_least=25 if rows > 10_000 else 12)
+    if not quick:
+        X, y = make_data(1_000_000)
+        row = against_sklearn("regression", X, y, at_least=25)
+        yield row._replace(note=peak_memory(X, y, min_leaf=1, prune="none"))
 
 
 def shapes(rows: int) -> Iterator[Row]:
     random = np.random.default_rng(1)
     X, y = make_data(rows)
-    for loss in ("absolute", "minimax", "poisson"):
-        yield against_sklearn(f"{loss} loss", X, y, loss, 8, at_least=None)
-    for loss in ("entropy", "error"):
-        yield against_sklearn(f"{loss} loss", *make_data(rows, classes=3), loss, 8, at_least=None)
-    yield against_sklearn("wide", *make_data(rows // 10, 1000), depth=8)
-    yield against_sklearn("50 classes", *make_data(rows, classes=50), "gini")
-    yield against_sklearn("best-first", X, y, leaves=500)
-    yield against_sklearn("weights", X, y, weights=random.lognormal(size=rows))
-    yield against_sklearn("float32", X.astype(np.float32), y, depth=8)
-    yield against_sklearn("20% blanks", np.where(random.random(X.shape) < 0.2, np.nan, X), y)
-    yield against_sklearn("10 values a column", np.floor(10 * X), y)
+    three, few = make_data(rows, classes=3)[1], np.floor(10 * X)
     yield against_sklearn("dummies", (np.linspace(0.5, 0.05, 20) > X) * 1, y)
+    yield against_sklearn("10 values a column", few, y)
+    yield against_sklearn("10 values a column, 3 classes", few, three, "gini")
     yield against_sklearn("a frame of mixed columns", mixed_frame(X), y)
-    yield against_sklearn("sorted columns", np.sort(X, axis=0), y, depth=12, at_least=None)
-    yield against_sklearn("pure noise, so deep", X[: rows // 5], random.normal(size=rows // 5))
+    yield against_sklearn("20% blanks", np.where(random.random(X.shape) < 0.2, np.nan, X), y)
+    yield against_sklearn("wide", *make_data(rows // 20, 1000), depth=8)
+    for loss, target in ("absolute", y), ("poisson", y), ("entropy", three):
+        yield against_sklearn(f"{loss} loss", X, target, loss, 8, at_least=None)
 
     codes = random.integers(1000, size=rows)
     frame = pd.DataFrame(X[:, :19]).add_prefix("x")
@@ -137,7 +126,7 @@ def other_peers(rows: int) -> Iterator[Row]:
     X, y = make_data(rows)
     columns = {f"x{at}": X[:, at].copy() for at in range(X.shape[1])} | {"y": y}
     ydf.verbose(0)
-    for depth in (5, 16):
+    for depth in (5, 12):
         work = f"regression, {rows:,} × 20, depth {depth}"
         ours = best_time(partial(rulec.learn, X, y, max_depth=depth, prune="none"))
         booster = xgboost.XGBRegressor(
@@ -175,10 +164,9 @@ def cross_validation(rows: int, folder: Path) -> Iterator[Row]:
 
 def interfaces(rows: int) -> Iterator[Row]:
     X, y = make_data(rows)
-    for kind, data in (("a mixed frame", mixed_frame(X)), ("an array", X)):
-        ours = best_time(partial(rulec.estimators.RuleTreeRegressor().fit, data, y))
-        theirs = best_time(partial(DecisionTreeRegressor().fit, data, y), 1)
-        yield Row(f"RuleTreeRegressor.fit, {kind}, {rows:,} × 20", ours, "scikit-learn", theirs, 12)
+    ours = best_time(partial(rulec.estimators.RuleTreeRegressor().fit, X, y))
+    theirs = best_time(partial(DecisionTreeRegressor().fit, X, y), 1)
+    yield Row(f"RuleTreeRegressor.fit, {rows:,} × 20", ours, "scikit-learn", theirs, 12)
     yield Row(
         f"learn and print the text, {rows:,} × 20, fully grown",
         best_time(lambda: str(rulec.learn(X, y, min_leaf=1, prune="none")), 1),
@@ -206,13 +194,15 @@ def first_minute(quick: bool, folder: Path) -> Iterator[Row]:
     theirs, _ = min(
         run_process([sys.executable, "-c", SCIKIT_LEARN, PENGUINS, "species"]) for _ in range(2)
     )
-    for loss in ("gini", "absolute") if quick else CRITERIA:
+    for loss in ("gini", "squared", "absolute"):
         target = "species" if loss in CLASS_LOSSES else "body_mass_g"
         ours, peak = run_process([*cold, PENGUINS, "--target", target, "--loss", loss])
         work = f"the first `rulec learn` ever, 344 rows, {loss} loss"
         yield Row(work, ours, "a scikit-learn script", theirs, None, 2, f"peak {peak:.0f} MiB")
     if not quick:
-        seconds, _ = run_process([*cold, folder / "regression.csv", "--target", "y"])
+        X, y = make_data(100_000)
+        pd.DataFrame(X[:, :5]).add_prefix("x").assign(y=y).to_csv(folder / "large.csv", index=False)
+        seconds, _ = run_process([*cold, folder / "large.csv", "--target", "y"])
         yield Row("the first large `rulec learn`, which compiles", seconds)
 
 
@@ -222,6 +212,6 @@ def run(quick: bool) -> Iterable[Row]:
     yield from shapes(rows)
     yield from other_peers(rows)
     with tempfile.TemporaryDirectory() as folder:
-        yield from cross_validation(rows // 2, Path(folder))
+        yield from cross_validation(rows // 4, Path(folder))
         yield from interfaces(rows)
         yield from first_minute(quick, Path(folder))

@@ -35,6 +35,7 @@ COMMANDS = [
     "plot {spec} -o {out}.png",
     "report {spec} -o {out}.html",
 ]
+MAIN_COMMANDS = [each for each in COMMANDS if each.split()[0] in ("check", "predict", "report")]
 
 
 def deep_text(depth: int) -> str:
@@ -44,12 +45,12 @@ def deep_text(depth: int) -> str:
     return "".join([*down, f"{'    ' * depth}-> 1\n", *up])
 
 
-def large_specs(scale: int) -> Iterator[tuple[str, str, int]]:
-    """What each is, its text, and how many inputs it has."""
+def large_specs(scale: int) -> Iterator[tuple[str, str, int, list[str]]]:
+    """What each is, its text, how many inputs it has, and the commands to run."""
     leaves, arms, depth = 100_000 // scale, 20_000 // scale, 1_000 // scale
-    yield f"{leaves:,} leaves, under 2 GiB", tree_text(leaves), 7
-    yield f"a {arms:,}-way block", chain_text(arms).replace("x <=", "x0 <="), 1
-    yield f"depth {depth:,}, {depth:,} inputs", deep_text(depth), depth
+    yield f"{leaves:,} leaves", tree_text(leaves), 7, COMMANDS
+    yield f"a {arms:,}-way block", chain_text(arms).replace("x <=", "x0 <="), 1, MAIN_COMMANDS
+    yield f"depth {depth:,}, {depth:,} inputs", deep_text(depth), depth, MAIN_COMMANDS
 
 
 def hostile_specs() -> Iterator[tuple[str, bytes, int]]:
@@ -81,16 +82,16 @@ def run(quick: bool) -> Iterator[Row]:
             paths["spec"].write_bytes(content)
             seconds, memory = run_process([*CAPPED, "check", paths["spec"]], [status])
             yield Row(f"`check`, {work}", seconds, note=f"exit {status}, {memory:,.0f} MiB")
-        for work, text, inputs in large_specs(10 if quick else 1):
+        for work, text, inputs, commands in large_specs(10 if quick else 1):
             paths["spec"].write_text(text)
             paths["edited"].write_text(text.rstrip() + "7\n")
             header = ",".join([*(f"x{at}" for at in range(inputs)), "y"])
             count = 2_000 if quick or inputs > 10 else 200_000
             rows = np.random.default_rng(0).random((count, inputs + 1))
             np.savetxt(paths["data"], rows, "%.6f", ",", header=header, comments="")
-            for command in COMMANDS:
+            for command in commands:
                 words = [word.format(**paths) for word in command.split()]
                 statuses = [1] if words[0] == "diff" else [0, 1] if words[0] == "fmt" else [0]
                 seconds, memory = run_process([*CAPPED, *words], statuses)
                 name = " ".join(words[:1] + words[2:]) if words[0] == "export" else words[0]
-                yield Row(f"`{name}`, {work}", seconds, note=f"{memory:,.0f} MiB")
+                yield Row(f"`{name}`, {work}", seconds, note=f"{memory:,.0f} MiB, capped at 2 GiB")

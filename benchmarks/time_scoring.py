@@ -48,7 +48,9 @@ def _time(job: Callable[..., object], *arguments: Any, repeats: int = 7) -> floa
     return best_time(partial(job, *arguments), repeats, patience=0.3)
 
 
-def _against_peers(work: str, model: Any, x: Any, frames: bool = False) -> Iterator[Row]:
+def _against_peers(
+    work: str, model: Any, x: Any, frames: bool = False, at_least: float = 3
+) -> Iterator[Row]:
     spec, onnx = rulec.from_model(model), _time(_onnx(model, x))
     forms = {"array": x}
     if frames:
@@ -56,8 +58,8 @@ def _against_peers(work: str, model: Any, x: Any, frames: bool = False) -> Itera
         forms |= {"pandas": pd.DataFrame(columns), "polars": pl.DataFrame(columns)}
     for form, data in forms.items():
         name, ours = f"predict: {work}, {x.dtype} {form}", _time(rulec.predict, spec, data)
-        yield Row(name, ours, "ONNX Runtime", onnx, at_least=3)
-        if form == "array":
+        yield Row(name, ours, "ONNX Runtime", onnx, at_least)
+        if frames and form == "array":
             yield Row(name, ours, "scikit-learn", _time(model.predict, x), at_least=6)
 
 
@@ -66,12 +68,15 @@ def _fit_and_predict(model: Any, x: Any, y: Any) -> None:
 
 
 def _peers(quick: bool) -> Iterator[Row]:
-    x, y = _sample(100_000, 20)
-    rows, _ = _sample(1_000_000, 20)
-    for depth in (4, 14) if quick else (4, 8, 14):
+    x, y = _sample(20_000 if quick else 100_000, 16)
+    rows, _ = _sample(1_500_000, 16)
+    for depth in 5, 9, 13:
         model = DecisionTreeRegressor(max_depth=depth).fit(x, y)
-        for dtype in np.float32, np.float64:
-            yield from _against_peers(f"1M × 20, depth {depth}", model, rows.astype(dtype), True)
+        yield from _against_peers(f"1.5M × 16, depth {depth}", model, rows, at_least=4)
+    x, y = _sample(20_000 if quick else 100_000, 20)
+    rows, _ = _sample(1_000_000, 20)
+    model = DecisionTreeRegressor(max_depth=8).fit(x, y)
+    yield from _against_peers("1M × 20, depth 8", model, rows.astype(np.float64), frames=True)
     spec, one = rulec.from_model(model), rows[:1]
     ours, theirs = (
         _time(rulec.predict, spec, one, repeats=999),
@@ -83,21 +88,16 @@ def _peers(quick: bool) -> Iterator[Row]:
     yield from _against_peers("1M × 20, text classes", model, rows)
     ours = _time(rulec.predict_proba, rulec.from_model(model), rows)
     yield Row("predict_proba: 1M × 20", ours, "scikit-learn", _time(model.predict_proba, rows), 6)
-    if quick:
-        return
-    for inputs, steep in ("one input", x[:5000, 0]), ("five inputs", x[:5000, :5].max(axis=1) ** 2):
-        model = DecisionTreeRegressor().fit(x[:5000], np.exp(80 * steep.astype(float) ** 3))
-        work = f"1M × 20, lopsided on {inputs}, depth {model.get_depth()}"
-        yield from _against_peers(work, model, rows)
+    steep = np.exp(80 * (x[:5000, :5].max(axis=1) ** 2).astype(float) ** 3)
+    model = DecisionTreeRegressor().fit(x[:5000], steep)
+    yield from _against_peers(f"1M × 20, lopsided, depth {model.get_depth()}", model, rows)
+    _fit_and_predict(RuleTreeRegressor(), x[:500], y[:500])
     ours, theirs = (
-        best_time(partial(_fit_and_predict, each, x, y), repeats=1)
+        best_time(partial(_fit_and_predict, each, x, y), repeats=3)
         for each in (RuleTreeRegressor(), DecisionTreeRegressor())
     )
-    yield Row("estimator: fit and first predict, 100,000 leaves", ours, "scikit-learn", theirs)
-    for count, width in (10_000_000, 5), (1_000_000, 100):
-        model = DecisionTreeRegressor(max_depth=10).fit(*_sample(20_000, width))
-        work = f"{count // 10**6}M × {width}, depth 10"
-        yield from _against_peers(work, model, _sample(count, width)[0])
+    work = f"estimator: fit and first predict, {len(x):,} leaves"
+    yield Row(work, ours, "scikit-learn", theirs, at_least=3)
 
 
 def _forms(quick: bool) -> Iterator[Row]:
@@ -120,13 +120,11 @@ def _forms(quick: bool) -> Iterator[Row]:
     named = plain.with_columns(labels).to_pandas()
     variants = {
         "plain numbers": (plain, y),
-        "blanks as NaN": (holed.fill_null(np.nan), y),
         "blanks in an array": (holed.to_numpy(order="c"), y),
         "blanks as nulls": (holed, y),
         "integers with nulls": (whole, y),
         "pandas Int64": (whole.to_pandas().astype("Int64"), y),
         "pandas string objects": (named.astype({named.columns[0]: object}), y),
-        "labels as an enum": (plain.with_columns(labels.cast(pl.Categorical)), y),
         "labels as text": (plain.with_columns(labels), y),
         "text outcomes": (plain, np.where(y > 0, "high", "low")),
     }
