@@ -1,0 +1,1 @@
+"""Models that add up small trees: sums, tariffs and scorecards."""
