@@ -4,12 +4,17 @@ import logging
 from pathlib import Path
 from typing import Annotated
 
+import typer
+
 from rulec.cli import learning_options as shared
 from rulec.cli.common import AsJson, OutputPath, emit, emit_json, refuse_overwriting
 from rulec.cli.data_options import DataPath, with_read_options
 from rulec.cli.learning_options import GROWING, PRUNING, WHAT, WRITING, option
 from rulec.data.options import ReadKeywords
+from rulec.support.errors import OptionError
 from rulec.support.prose import counted
+
+SCALE = "A scorecard's scale"
 
 
 @with_read_options
@@ -18,6 +23,13 @@ def command(
     target: shared.Target,
     read: ReadKeywords,
     out: OutputPath = None,
+    form: shared.Form = None,
+    compare: Annotated[
+        bool,
+        typer.Option(
+            "--compare", help="Print each form's held-out error by size.", rich_help_panel=WHAT
+        ),
+    ] = False,
     task: shared.Task = None,
     loss: shared.Loss = None,
     inputs: shared.Inputs = None,
@@ -37,14 +49,12 @@ def command(
     max_leaves: Annotated[
         int | None, option(GROWING, "N", "Grow best-first, up to this many leaves.")
     ] = None,
+    max_splits: shared.MaxSplits = None,
     min_leaf: Annotated[int | None, option(GROWING, "N", "The fewest rows in a leaf (5).")] = None,
     min_weight: Annotated[
         float | None, option(GROWING, "W", "The least weight, or exposure, in a leaf.")
     ] = None,
-    monotone: Annotated[
-        list[str] | None,
-        option(GROWING, "A,B:decreasing", "The outcome never falls as A rises, nor rises with B."),
-    ] = None,
+    monotone: shared.Monotone = None,
     prune: Annotated[
         str | None,
         option(
@@ -75,27 +85,39 @@ def command(
     declare: Annotated[
         str | None, option(WRITING, "tested|all", "Which inputs the file declares (tested).")
     ] = None,
+    points: Annotated[float | None, option(SCALE, "N", "The score at those odds (600).")] = None,
+    odds: Annotated[float | None, option(SCALE, "N", "The odds against the event (50).")] = None,
+    double_every: Annotated[
+        float | None, option(SCALE, "N", "The points that double the odds (20).")
+    ] = None,
     plot: Annotated[
         Path | None, option(WRITING, "FILE", "Draw the pruning curve, and the fit at some depths.")
     ] = None,
     json: AsJson = False,
 ) -> None:
-    """Learn a tree from data, and print it as rules.
+    """Learn a tree, a sum of trees or a scorecard from data, and print it as rules.
 
     Example: rulec learn penguins.csv --target species -o penguins.rules
     """
     options = {name: value for name, value in locals().items() if name not in _NOT_OPTIONS}
     options["monotone"] = ",".join(monotone or ())
     from rulec.learner.learning import fit_training
-    from rulec.learner.reporting import importance_text, pruning_text
+    from rulec.learner.reporting import importance_text, pruning_text, size_text
     from rulec.learner.training import Training
 
     refuse_overwriting(out, data)
+    if plot and (compare or form not in (None, "tree")):
+        raise OptionError("--plot draws the pruning of one tree")
     if plot:
         from rulec.pictures.draw.canvas import picture_format
 
         picture_format(plot)
     training = Training.read(data, target, options | read)
+    if compare:
+        from rulec.learner.comparing import compare_forms
+
+        measure, errors, table = compare_forms(training)
+        return emit_json({"measure": measure, "errors": errors}, out) if json else emit(table, out)
     result = fit_training(training)
 
     logger, text = logging.getLogger("rulec"), str(result.spec)
@@ -106,11 +128,11 @@ def command(
         report = {"task": result.task, "measure": result.measure, "pruning": pruning}
         emit_json(report | {"importances": result.importances, "spec": text})
     else:
-        if training.options.prune != "none":
+        if training.options.prune != "none" and result.pruning:
             logger.info("\n%s", pruning_text(result.pruning, result.measure))
         logger.info("\n%s", importance_text(result.importances))
     if out:
-        logger.info("\nwrote %s: %s", out, counted(len(result.spec.leaves), "leaf", "leaves"))
+        logger.info("\nwrote %s: %s", out, size_text(result.spec))
     if result.advice:
         logger.info("\n%s", result.advice)
     if plot:
@@ -120,4 +142,4 @@ def command(
         save_learning_plot(result, plot, training.table, target, **given)
 
 
-_NOT_OPTIONS = ("data", "target", "read", "out", "plot", "json")
+_NOT_OPTIONS = ("data", "target", "read", "out", "plot", "json", "compare")

@@ -12,6 +12,15 @@ def option(panel: str, value: str, help: str) -> Any:
 WHAT, GROWING, PRUNING, WRITING = "What to learn", "Growing", "Pruning", "Writing"
 
 Target = Annotated[str, option(WHAT, "COLUMN", "The column to predict.")]
+Form = Annotated[
+    Literal["tree", "sum", "scorecard"] | None,
+    option(WHAT, "tree|sum|scorecard", "One tree (the default), small trees that add up, or points."),
+]
+MaxSplits = Annotated[int | None, option(GROWING, "N", "The most splits in all.")]
+Monotone = Annotated[
+    list[str] | None,
+    option(GROWING, "A,B:decreasing", "The outcome never falls as A rises, nor rises with B."),
+]
 Task = Annotated[
     Literal["regression", "classification"] | None,
     option(WHAT, "NAME", "regression or classification. By default numbers mean regression."),

@@ -31,14 +31,16 @@ def errors_in_words(measure: Measure, response: Response, *errors: float) -> lis
     return [name, *shown]
 
 
+def opening(response: Response, options: Options, rows: Ints) -> str:
+    what = show_name(response.name) + (" per unit of exposure" if response.has_exposure else "")
+    return f"Predicts {what} from {counted(len(rows), 'row')}{_overall(response, options, rows)}."
+
+
 def describe(
     response: Response, options: Options, rows: Ints, measure: Measure, table: list[Subtree]
 ) -> list[str]:
     """`table` is empty unless the tree was chosen by cross-validation."""
-    what = show_name(response.name) + (" per unit of exposure" if response.has_exposure else "")
-    lines = [
-        f"Predicts {what} from {counted(len(rows), 'row')}{_overall(response, options, rows)}."
-    ]
+    lines = [opening(response, options, rows)]
     if chosen := next((row for row in table if row.chosen), None):
         errors = chosen.cv_error or 0.0, table[0].cv_error or 0.0
         name, ours, unsplit = errors_in_words(measure, response, *errors)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from inspect import signature
-from typing import Any, Literal, ParamSpec, Unpack
+from typing import TYPE_CHECKING, Any, Literal, ParamSpec, Unpack
 
 import numpy as np
 
@@ -16,19 +16,22 @@ from rulec.data.options import ReadKeywords
 from rulec.learner.cart.growing import SECONDS_A_STEP, can_tally, grow
 from rulec.learner.cart.tree import Tree
 from rulec.learner.header import describe
-from rulec.learner.problem.options import Names, Options, Task, keywords_in
+from rulec.learner.problem.options import Form, Names, Options, Task, keywords_in
 from rulec.learner.pruning.path import Subtree
 from rulec.learner.pruning.validation import Judge, choose, draw_folds, grow_folds, validated_errors
 from rulec.learner.reporting import smaller_trees
 from rulec.learner.training import Training
-from rulec.learner.work import INPUT
+from rulec.learner.work import INPUT, Floats
 from rulec.learner.writing import write
-from rulec.spec.model import Decision, Spec
+from rulec.spec.model import Spec
 from rulec.support.compiling import job
 from rulec.support.limits import MAX_DEPTH
 from rulec.support.progress import progress
 from rulec.support.prose import counted
 from rulec.support.records import Records
+
+if TYPE_CHECKING:
+    from rulec.learner.comparing import Comparison
 
 logger = logging.getLogger("rulec")
 Parameters = ParamSpec("Parameters")
@@ -40,7 +43,7 @@ DOMINANT_SHARE = 0.8
 class Fit:
     """A learned spec, and how it was arrived at."""
 
-    spec: Decision
+    spec: Spec
     task: str
     measure: str  # what the errors in `pruning` are, such as "mean squared error"
     importances: dict[str, float]  # each input's share of what the kept splits gained
@@ -49,7 +52,7 @@ class Fit:
 
     @cached_property
     def pruning(self) -> Records[Subtree]:
-        """The nested subtrees of the grown tree, smallest first."""
+        """The nested subtrees of the grown tree, smallest first. Other forms have none."""
         return self._table()
 
 
@@ -57,6 +60,7 @@ def fit(
     data: Any,
     target: Any,
     *,
+    form: Form = "tree",
     task: Task | None = None,
     loss: str | None = None,
     inputs: Names | None = None,
@@ -70,6 +74,7 @@ def fit(
     start: Spec | str | os.PathLike[str] | None = None,
     max_depth: int | None = None,
     max_leaves: int | None = None,
+    max_splits: int | None = None,
     min_leaf: int = Options.min_leaf,
     min_weight: float = Options.min_weight,
     monotone: Names | Mapping[str, int | str] | None = None,
@@ -82,15 +87,18 @@ def fit(
     cuts: Literal["round", "midpoint"] = "round",
     unseen: Literal["larger", "else", "error"] | None = None,
     declare: Literal["tested", "all"] | None = None,
+    points: float = Options.points,
+    odds: float = Options.odds,
+    double_every: float = Options.double_every,
     **read: Unpack[ReadKeywords],
 ) -> Fit:
     """As `learn`, but also return the pruning table and the importance of each input."""
     return fit_training(Training.read(data, target, keywords_in(locals())))
 
 
-def _spec_of(function: Callable[Parameters, Fit]) -> Callable[Parameters, Decision]:
-    def learn(*arguments: Parameters.args, **options: Parameters.kwargs) -> Decision:
-        """Learn a tree that predicts `target`: a column's name, or its values.
+def _spec_of(function: Callable[Parameters, Fit]) -> Callable[Parameters, Spec]:
+    def learn(*arguments: Parameters.args, **options: Parameters.kwargs) -> Spec:
+        """Learn a tree, or another `form`, that predicts `target`: a column's name, or its values.
 
         The options are those of `rulec learn`, with underscores; see docs/learning.md.
         """
@@ -104,16 +112,39 @@ def _spec_of(function: Callable[Parameters, Fit]) -> Callable[Parameters, Decisi
 learn = _spec_of(fit)
 
 
-def fit_training(training: Training) -> Fit:
+def _comparison_of(function: Callable[Parameters, Fit]) -> Callable[Parameters, Comparison]:
+    def compare(*arguments: Parameters.args, **options: Parameters.kwargs) -> Comparison:
+        """The cross-validated error of each form at several sizes. The options are `learn`'s."""
+        from rulec.learner.comparing import compare_forms
+
+        given = signature(function).bind(*arguments, **options).arguments
+        keywords = keywords_in({"read": {}, **given})
+        return compare_forms(Training.read(given["data"], given["target"], keywords))
+
+    compare.__qualname__ = compare.__name__
+    vars(compare)["__signature__"] = signature(function).replace(return_annotation="Comparison")
+    return compare
+
+
+compare = _comparison_of(fit)
+
+
+def fit_training(training: Training, chances: Floats | None = None) -> Fit:
+    """A sum or a scorecard learns the `chances` of the later class, if given, and not classes."""
     options = training.options
-    with training.job(trees=1 + options.folds * (options.prune in ("cv", "1se"))):
-        return _fit(training)
-
-
-def _fit(training: Training) -> Fit:
-    response = training.response
-    task = "classification" if response.classes else "regression"
+    task = "classification" if training.response.classes else "regression"
     _announce(training, task)
+    if options.form != "tree":
+        from rulec.learner.forms.learning import learn_form
+
+        spec, measure, importances = learn_form(training, chances)
+        return Fit(spec, task, measure, importances, "", Records)
+    with training.job(trees=1 + options.folds * (options.prune in ("cv", "1se"))):
+        return _fit(training, task)
+
+
+def _fit(training: Training, task: str) -> Fit:
+    response = training.response
     options = replace(training.options, prune_by=_pruning_measure(training))
     training, judge = replace(training, options=options), Judge.of(response, options.prune_by)
     tree, table, is_validated = _grow_and_prune(training, judge)

@@ -12,7 +12,9 @@ from rulec.learner.header import errors_in_words
 from rulec.learner.pruning.path import Subtree
 from rulec.learner.pruning.validation import choose
 from rulec.learner.rounding import as_decimal, roundest
+from rulec.spec.model import Decision, Spec
 from rulec.spec.printer import show_value
+from rulec.spec.steps import as_policy
 from rulec.support.prose import aligned, counted
 
 AROUND_CHOICE = 4
@@ -56,6 +58,14 @@ def pruning_text(table: Sequence[Subtree], measure: str) -> str:
             rows.append(["...", *[""] * 6])
     shown = rows if validated else [row[:4] + row[6:] for row in rows]
     return f"Subtrees, by {measure}:\n{aligned(shown, right=range(len(shown[0]) - 1))}"
+
+
+def size_text(spec: Spec) -> str:
+    if isinstance(spec, Decision):
+        return counted(len(spec.leaves), "leaf", "leaves")
+    trees = (nodes for step in as_policy(spec).steps for nodes in step.trees)
+    sizes = [sum(bool(node.leaf and node.leaf.stats) for node in nodes) for nodes in trees]
+    return f"{counted(sum(sizes), 'leaf', 'leaves')} in {counted(sum(map(bool, sizes)), 'term')}"
 
 
 def importance_text(importances: dict[str, float]) -> str:

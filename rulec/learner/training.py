@@ -43,7 +43,7 @@ class Training:
     @classmethod
     def read(cls, data: Any, target: Any, keywords: dict[str, Any]) -> Training:
         reading, keywords = split_options(keywords)
-        options = Options.given(keywords)
+        options = Options.given(keywords).suited_to_form()
         roles = [*options.named_columns, *([target] if isinstance(target, str) else [])]
         top = None if options.start is None else load_start(options.start)
         declared = [each.name for each in top.inputs] if top and top.inputs_declared else None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -61,7 +62,16 @@ def declared_inputs(training: Training, *trees: Cuts) -> tuple[Variable, ...]:
             column = training.columns[number]
             labels = named.setdefault(column.name, set())
             if len(column.labels) > MOST_LABELS_DECLARED:
-                labels.update(fold(column.labels[code]) for code in cuts.labels_of(number) or [0])
+                labels.update(column.labels[code] for code in cuts.labels_of(number) or [0])
+    return inputs_naming(training, named)
+
+
+def inputs_naming(training: Training, tested: Mapping[str, set[str]]) -> tuple[Variable, ...]:
+    """Likewise, given the labels that are named for each input that is tested."""
+    named = {name: set(map(fold, labels)) for name, labels in tested.items()}
+    for column in training.columns:
+        if column.name in named and len(column.labels) <= MOST_LABELS_DECLARED:
+            named[column.name].clear()
     by_hand = {each.name for each in training.start.spec.inputs} if training.start else ()
     inputs = []
     for variable in training.variables:

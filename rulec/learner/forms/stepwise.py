@@ -97,7 +97,14 @@ class Stepwise:
                 break
 
     def settle(self) -> Floats:
-        return self.estimate.settle(self.terms, self.slots, self.count)
+        return self.estimate.settle(self.terms, self.slots, len(self.design.matrix))
+
+    def move(self, rows: Ints, source: Band, to: Band) -> None:
+        """Give some rows of one leaf to another."""
+        own, weight = self.slots[self._offers.term[to.slot]], self.estimate.target.weight[rows].sum()
+        own[rows] = to.slot
+        source.rows, to.rows = source.rows[own[source.rows] == source.slot], np.append(to.rows, rows)
+        source.weight, to.weight = source.weight - weight, to.weight + weight
 
     def _refit(self) -> None:
         self.design = design_of(self.terms, max(self._places, default=EVERYTHING) + 1)

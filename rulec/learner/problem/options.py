@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from decimal import Decimal
 from math import inf, isfinite
 from numbers import Integral, Real
@@ -22,9 +22,11 @@ from rulec.support.options import chosen
 from rulec.support.prose import closest
 
 Task = Literal["regression", "classification"]
+Form = Literal["tree", "sum", "scorecard"]
 Names = str | Iterable[str]  # of columns; in one string, with commas between
 
 _CHOICES = {
+    "form": ("tree", "sum", "scorecard"),
     "loss": tuple(LOSSES),
     "task": ("regression", "classification"),
     "prune_by": tuple(CLASS_MEASURES),
@@ -35,6 +37,7 @@ _CHOICES = {
 _WHOLE_RANGES = {
     "max_depth": (0, inf),
     "max_leaves": (1, inf),
+    "max_splits": (0, inf),
     "leaves": (1, inf),
     "min_leaf": (1, 2**31),
     "folds": (2, inf),
@@ -51,15 +54,22 @@ _DIRECTIONS = {
     "-1": -1,
     "0": 0,
 }
+_SCALE = ("points", "odds", "double_every")
+MOST_SPLITS = 500  # of a sum, whose leaves are estimated together
 # What it takes to estimate the leaves again, or to prune them as they were pruned.
 _RECORDED: tuple[str, ...] = ("loss", "weights", "exposure", "class_weights", "class_threshold")
-_RECORDED += ("digits", "prune_by", "event")
+_RECORDED += ("digits", "prune_by", "event", "form", *_SCALE)
 
 
 @dataclass(frozen=True)
 class Options:
     """docs/learning.md explains each. A column is a name, or in Python the values themselves."""
 
+    form: str = "tree"
+    max_splits: int | None = None
+    points: float = 600
+    odds: float = 50
+    double_every: float = 20
     max_depth: int | None = None
     max_leaves: int | None = None
     min_leaf: int = 5
@@ -98,6 +108,29 @@ class Options:
             **{name: checked(name, value) for name, value in keywords.items() if value is not None}
         )
 
+    def suited_to_form(self) -> Options:
+        """Refuse an option that the form has no use for."""
+        for name in _SCALE if self.form != "scorecard" else ():
+            if getattr(self, name) != getattr(Options, name):
+                raise OptionError(f"{name} is for a scorecard; add --form scorecard")
+        if self.max_splits is not None and self.max_leaves is not None:
+            raise OptionError("give max_splits or max_leaves, not both")
+        if self.form == "tree":
+            return self if self.max_splits is None else replace(self, max_leaves=self.max_splits + 1)
+        if self.max_leaves is not None or not isinstance(self.prune, str):
+            raise OptionError(f"the size of a {self.form} is set by max_splits")
+        if (self.max_splits or 0) > MOST_SPLITS:
+            raise OptionError(f"a {self.form} has at most {MOST_SPLITS} splits")
+        for name in ("start", "prune_by"):
+            if getattr(self, name) is not None:
+                raise OptionError(f"{name} is for a tree, not a {self.form}")
+        if self.form == "sum":
+            return self
+        is_rate = self.exposure is not None or (self.loss and not LOSSES[self.loss].for_classes)
+        if self.task == "regression" or is_rate:
+            raise OptionError("a scorecard is for two classes; --form sum predicts a number")
+        return replace(self, task="classification")
+
     @classmethod
     def recorded(cls, learned: Learned | None, **others: Any) -> Options:
         """The options on a file's `learned` line, except where `others` say otherwise."""
@@ -118,6 +151,8 @@ class Options:
             elif isinstance(value, Mapping):
                 pairs = (f"{label}={weight}".replace(",", "\\,") for label, weight in value.items())
                 options.append((name, ",".join(pair.removesuffix(".0") for pair in pairs)))
+            elif name in _SCALE and self.form == "scorecard":
+                options.append((name, Decimal(str(value).removesuffix(".0"))))
             elif value != getattr(Options, name):
                 options.append((name, value if isinstance(value, str) else Decimal(str(value))))
         return Learned(tuple(options))
@@ -166,6 +201,11 @@ def checked(name: str, value: Any) -> Any:
         if (number := _number(value)) is None or number < 0:
             words = "cv, 1se, none or " if name == "prune" else ""
             raise OptionError(f"{name} must be {words}a number, at least 0, not {value}")
+        return number
+    if name in _SCALE:
+        least = -1e9 if name == "points" else 1 if name == "double_every" else 1e-9
+        if (number := _number(value)) is None or not least <= number <= 1e9:
+            raise OptionError(f"{name} must be a number from {least:g} to 1e+09, not {value}")
         return number
     if name == "class_threshold":
         if (number := _number(value)) is None or not 0 < number < 1:

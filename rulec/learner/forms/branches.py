@@ -1,0 +1,137 @@
+"""The blocks of a sum as branches: bands in ascending order, at round cuts."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from rulec.learner.cuts import Pooled, cuts_between, own_values
+from rulec.learner.forms.stepwise import Stepwise
+from rulec.learner.forms.terms import Band, Block
+from rulec.learner.nodes import Tested, cut_test, label_test, or_blank, value_at
+from rulec.learner.rounding import midpoints, roundest
+from rulec.learner.training import Training
+from rulec.learner.work import BLANK, Ints
+from rulec.spec.building import Branch, flatten
+from rulec.spec.conditions import Compare, Condition, IsMissing
+from rulec.spec.model import Keyword, Leaf, Node
+from rulec.spec.types import Kind, Value
+
+LEEWAY = 1.5  # the loss that moving a cut may cost, as a multiple of the noise
+
+
+class _Item(NamedTuple):
+    band: Band
+    never_blank: frozenset[int]  # the inputs whose blanks cannot reach it
+
+
+class Branches:
+    """Making one moves the cuts of `sum_`, so estimate its leaves afterwards."""
+
+    def __init__(self, training: Training, sum_: Stepwise) -> None:
+        self._training, self._sum, self._rows = training, sum_, training.response.rows
+        self._tested = training.tested()
+        self._cuts: dict[Band, Value] = {}  # by the band below
+        self.labels: dict[str, set[str]] = {}  # for each input that is tested, those it names
+        for block in (block for term in sum_.terms for block in term.blocks()):
+            self.labels.setdefault(self._tested[block.input].name, set())
+            for low, high in pairwise([] if block.is_labels else block.bands):
+                self._cut(block, low, high)
+
+    def _cut(self, block: Block, low: Band, high: Band) -> None:
+        """The roundest cut among those that the data cannot tell from the best."""
+        sum_, style = self._sum, self._training.style
+        column, ranks = sum_.columns[block.input], sum_.ranks[block.input]
+        rows = np.append(low.rows, high.rows)
+        rows = rows[np.argsort(ranks[rows], kind="stable")]
+        rows = rows[: np.count_nonzero(ranks[rows] != BLANK)]
+        size = first = last = int(np.count_nonzero(ranks[low.rows] != BLANK))
+        is_free = style.is_round and column.type.is_number and not (low.block or high.block)
+        if is_free and not sum_.plan.budget.min_weight:
+            first, last = self._leeway(low, high, rows, size)
+        ends = self._rows[rows[first - 1 : first]], self._rows[rows[last : last + 1]]
+        below, above, whole = cuts_between(column, *ends, style.is_round)
+        cut = whole
+        if column.type.kind is Kind.REAL:
+            cut = (roundest if style.is_round else midpoints)(below, above)  # type: ignore[assignment]
+        self._cuts[low] = value_at(self._tested[block.input], float(cut[0]), int(whole[0]))
+        values = column.values[self._rows[rows[first:last]]]
+        fresh = first + int(np.count_nonzero(values <= cut.astype(values.dtype)))
+        if fresh < size:
+            sum_.move(rows[fresh:size], low, high)
+        elif fresh > size:
+            sum_.move(rows[size:fresh], high, low)
+
+    def _leeway(self, low: Band, high: Band, rows: Ints, size: int) -> tuple[int, int]:
+        """The fewest and the most of these rows that the lower band might as well have."""
+        estimate, least = self._sum.estimate, self._sum.plan.budget.min_leaf
+        step = estimate.values[high.slot] - estimate.values[low.slot]
+        reaches = []
+        for band, moved, change in (low, rows[size - 1 : 0 : -1], step), (high, rows[size:-1], -step):
+            moved = moved[: min(len(band.rows) - least, len(moved) // 3)]
+            costs = change * (change * estimate.curvature[moved] - 2 * estimate.residual[moved])
+            reaches.append(int(np.append(np.cumsum(costs) > LEEWAY * estimate.noise, 1).argmax()))
+        return size - reaches[0], size + reaches[1]
+
+    def nodes(self, term: Block, leaves: Sequence[Leaf]) -> tuple[Node, ...]:
+        """`leaves` are by slot."""
+
+        def expand(item: _Item) -> Leaf | list[Branch[_Item]]:
+            band = item.band
+            return self._branches(band.block, item.never_blank) if band.block else leaves[band.slot]
+
+        return flatten(_Item(Band(self._rows, 0.0, 0, term), frozenset()), expand)
+
+    def _branches(self, block: Block, never_blank: frozenset[int]) -> list[Branch[_Item]]:
+        tested, ranks = self._tested[block.input], self._sum.ranks[block.input]
+        tests = self._label_tests(block) if block.is_labels else self._cut_tests(block, tested)
+        taker = None
+        if (tested.may_be_blank or self._training.has_catch_all) and block.input not in never_blank:
+            taker = next((it for it in block.all_bands if ranks[it.rows].max() == BLANK), None)
+            if taker is None and self._training.style.turns and not block.is_labels:
+                taker = max(block.bands, key=lambda band: band.weight)
+                if len(tests) == 2 and taker is tests[0][0]:
+                    tests = self._turned(block, tested, taker)
+        if block.blanks:
+            tests.insert(0, (block.blanks, IsMissing(tested.name)))
+        branches = []
+        for at, (band, test) in enumerate(tests):
+            if test and band is taker and band is not block.blanks:
+                test = or_blank(tested, test)
+            keyword = Keyword.ELSE if test is None else Keyword.ELIF if at else Keyword.IF
+            is_open = band is (taker or tests[-1][0])
+            beneath = _Item(band, never_blank if is_open else never_blank | {block.input})
+            branches.append(Branch(keyword, test, beneath))
+        return branches
+
+    def _cut_tests(self, block: Block, tested: Tested) -> list[tuple[Band, Condition | None]]:
+        *lower, last = block.bands
+        if tested.kind is Kind.BOOLEAN and lower:
+            return [(last, cut_test(tested, True, left=False)), (lower[0], None)]
+        return [*((it, cut_test(tested, self._cuts[it], left=True)) for it in lower), (last, None)]
+
+    def _turned(self, block: Block, tested: Tested, last: Band) -> list[tuple[Band, Condition | None]]:
+        """Two bands the other way round, so that `else` takes the blanks."""
+        low, high = block.bands
+        if tested.kind is Kind.BOOLEAN:
+            return [(low, Compare(tested.name, "=", False)), (last, None)]
+        return [(high, cut_test(tested, self._cuts[low], left=False)), (last, None)]
+
+    def _label_tests(self, block: Block) -> list[tuple[Band, Condition | None]]:
+        """`else` has the rare labels; failing that a much longer list, or the most weight."""
+        column, tested = self._sum.columns[block.input], self._tested[block.input]
+        found, rare = {}, None
+        for band in block.bands:
+            rows = self._rows[band.rows]
+            found[band] = np.flatnonzero(np.bincount(own_values(column)[rows] + 1)[1:]).tolist()
+            if isinstance(column, Pooled) and column.values[rows].max() == len(column.labels) - 1:
+                rare = band
+        most = max(map(len, found.values()))
+        longest = (band for band in block.bands if len(found[band]) >= most - 1)
+        rest = rare or max(longest, key=lambda band: band.weight)
+        del found[rest]
+        self.labels[tested.name].update(tested.labels[at] for its in found.values() for at in its)
+        return [*((band, label_test(tested, its, True)) for band, its in found.items()), (rest, None)]
