@@ -2,7 +2,8 @@
 
 The defaults are those of scikit-learn's own trees, since there a search does the tuning: the tree
 is grown out and not pruned, and its cuts are midpoints. Every column is declared, as an input.
-`RuleTreeRegressor(min_leaf=5, prune="cv", cuts="round")` learns as `rulec learn` does.
+`RuleTreeRegressor(min_leaf=5, prune="cv", cuts="round")` learns as `rulec learn` does, and so does
+any `form` but a tree.
 """
 
 from __future__ import annotations
@@ -19,17 +20,24 @@ from rulec.data.sources.headers import Header
 from rulec.data.table import Table
 from rulec.learner.learning import fit
 from rulec.learner.problem.options import Task, column_name
-from rulec.scoring.scorer import Scorer, scorer_of
-from rulec.spec.model import DEFAULT_OUTPUT
+from rulec.predicting import predict, predict_proba
+from rulec.scoring.scorer import scorer_of
+from rulec.scoring.steps.shares import shares_of
+from rulec.spec.model import DEFAULT_OUTPUT, decision_of
+from rulec.spec.steps import Policy
 from rulec.spec.types import natural_key
 from rulec.support.errors import DataError, import_extra
 
 base = import_extra("sklearn.base", "sklearn")
 validation = import_extra("sklearn.utils.validation", "sklearn")
 multiclass = import_extra("sklearn.utils.multiclass", "sklearn")
+_AS_IN_SKLEARN = {"min_leaf": 1, "prune": "none", "cuts": "midpoint"}
 
 
 class _RuleTree(base.BaseEstimator):  # type: ignore[name-defined, misc]
+    # For a pickle that has no such parameters.
+    form, max_splits, points, odds, double_every = "tree", None, 600, 50, 20
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
@@ -56,26 +64,28 @@ class _RuleTree(base.BaseEstimator):  # type: ignore[name-defined, misc]
     def _fit(self, X: Any, target: Table, task: Task, weights: Any, exposure: Any = None) -> None:
         if np.isscalar(weights):
             weights = np.full(len(target), weights)
+        options = {name: it for name, it in self.get_params().items() if it is not None}
+        if self.form == "tree":
+            options = _AS_IN_SKLEARN | options
         result = fit(
-            X,
-            target,
-            task=task,
-            weights=weights,
-            exposure=exposure,
-            declare="all",
-            **self.get_params(),
+            X, target, task=task, weights=weights, exposure=exposure, declare="all", **options
         )
         self.spec_, shares = result.spec, result.importances
         names = getattr(self, "feature_names_in_", shares)
         self.feature_importances_ = np.array([shares.get(name, 0.0) for name in names])
         # Without pruning nothing else needs the table, which takes a while for a large tree.
-        self.pruning_ = None if self.prune == "none" else result.pruning
+        self.pruning_ = None if options.get("prune") == "none" else result.pruning or None
 
-    def _scoring(self, X: Any) -> tuple[Scorer, Any]:
+    def _rows(self, X: Any) -> Any:
         validation.check_is_fitted(self, "spec_")
         X = self._checked(X, reset=False)
         is_by_position = hasattr(X, "columns") and not hasattr(self, "feature_names_in_")
-        return scorer_of(self.spec_), np.asarray(X) if is_by_position else X
+        return np.asarray(X) if is_by_position else X
+
+    def _outcomes(self, X: Any) -> NDArray[Any]:
+        """Of a sum or a scorecard, whose last output is the target."""
+        found = predict(self.spec_, X)
+        return np.asarray(found.popitem()[1] if isinstance(found, dict) else found)
 
     def apply(self, X: Any) -> NDArray[np.int64]:
         """The position of each row's leaf among the leaves of `spec_`."""
@@ -95,18 +105,20 @@ class RuleTreeRegressor(base.RegressorMixin, _RuleTree):  # type: ignore[name-de
     def __init__(
         self,
         *,
+        form: str = "tree",
+        max_splits: int | None = None,
         loss: str = "squared",
         max_depth: int | None = None,
         max_leaves: int | None = None,
-        min_leaf: int = 1,
+        min_leaf: int | None = None,
         min_weight: float = 0.0,
-        prune: str | float = "none",
+        prune: str | float | None = None,
         folds: int = 10,
         seed: int = 0,
         monotone: Any = None,
         digits: int = 6,
         ordered: Any = None,
-        cuts: str = "midpoint",
+        cuts: str | None = None,
         unseen: str = "larger",
         start: Any = None,
     ) -> None:
@@ -120,7 +132,10 @@ class RuleTreeRegressor(base.RegressorMixin, _RuleTree):  # type: ignore[name-de
         return self
 
     def predict(self, X: Any) -> NDArray[np.float64]:
-        scorer, X = self._scoring(X)
+        X = self._rows(X)
+        if isinstance(self.spec_, Policy):
+            return self._outcomes(X).astype(np.float64)
+        scorer = scorer_of(decision_of(self.spec_))
         (values,) = scorer.outcomes.values.values()
         return np.asarray(scorer.look_up(values, X), np.float64)
 
@@ -131,12 +146,17 @@ class RuleTreeClassifier(base.ClassifierMixin, _RuleTree):  # type: ignore[name-
     def __init__(
         self,
         *,
+        form: str = "tree",
+        max_splits: int | None = None,
+        points: float = 600,
+        odds: float = 50,
+        double_every: float = 20,
         loss: str = "gini",
         max_depth: int | None = None,
         max_leaves: int | None = None,
-        min_leaf: int = 1,
+        min_leaf: int | None = None,
         min_weight: float = 0.0,
-        prune: str | float = "none",
+        prune: str | float | None = None,
         prune_by: str | None = None,
         folds: int = 10,
         seed: int = 0,
@@ -144,7 +164,7 @@ class RuleTreeClassifier(base.ClassifierMixin, _RuleTree):  # type: ignore[name-
         class_threshold: float | None = None,
         monotone: Any = None,
         ordered: Any = None,
-        cuts: str = "midpoint",
+        cuts: str | None = None,
         unseen: str = "larger",
         start: Any = None,
     ) -> None:
@@ -175,8 +195,12 @@ class RuleTreeClassifier(base.ClassifierMixin, _RuleTree):  # type: ignore[name-
             raise DataError(f"the spec gives {error.args[0]}, which is not a class of y") from None
 
     def predict(self, X: Any) -> NDArray[Any]:
-        scorer, X = self._scoring(X)
-        derived = self.spec_.derived
+        X = self._rows(X)
+        if isinstance(self.spec_, Policy):
+            distinct, which = np.unique(self._outcomes(X), return_inverse=True)
+            return np.asarray(self.classes_.take(self._positions(distinct.tolist())[which]))
+        tree = decision_of(self.spec_)
+        scorer, derived = scorer_of(tree), tree.derived
         if "class positions" not in derived:
             (outcomes,) = scorer.outcomes.values.values()
             derived["class positions"] = self._positions(outcomes.tolist())
@@ -186,10 +210,15 @@ class RuleTreeClassifier(base.ClassifierMixin, _RuleTree):  # type: ignore[name-
         return classes
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        scorer, X = self._scoring(X)
-        shares = scorer.look_up(scorer.outcomes.shares(), X)
+        X = self._rows(X)
+        if isinstance(self.spec_, Policy):
+            shares: NDArray[np.float64] = predict_proba(self.spec_, X)
+            known = shares_of(self.spec_).classes
+        else:
+            scorer = scorer_of(decision_of(self.spec_))
+            shares, known = scorer.look_up(scorer.outcomes.shares(), X), scorer.outcomes.classes()
         if shares.shape[1] == len(self.classes_):
             return shares
         widened = np.zeros((len(shares), len(self.classes_)))  # some class had no weight
-        widened[:, self._positions(scorer.outcomes.classes())] = shares
+        widened[:, self._positions(known)] = shares
         return widened

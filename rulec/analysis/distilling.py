@@ -114,7 +114,9 @@ def _ask_spec(spec: Spec, data: Any, output: str | None, read: ReadKeywords) -> 
 
 def _ask_object(model: Any, data: Any, table: Table, output: str | None) -> _Lesson:
     if not callable(getattr(model, "predict", None)):
-        raise OptionError(f"the model must be a Spec or have `predict`; a {type(model).__name__} has not")
+        raise OptionError(
+            f"the model must be a Spec or have `predict`; a {type(model).__name__} has not"
+        )
     if table.source:
         raise OptionError("give the data as the model's `predict` takes it, not as a file")
     names = [*map(str, getattr(model, "feature_names_in_", ()))]
@@ -152,14 +154,22 @@ def _training(
 
 
 def _fidelity(
-    spec: Spec, training: Training, chances: Floats | None, rows: Array, data: Any, read: ReadKeywords
+    spec: Spec,
+    training: Training,
+    chances: Floats | None,
+    rows: Array,
+    data: Any,
+    read: ReadKeywords,
 ) -> str:
     response, name = training.response, spec.outputs[-1].name
     y, weights = response.y[rows], None if response.weight is None else response.weight[rows]
     answers = predict(spec, data, steps=True, **read)[name][rows]
     opening = f"Fidelity on {counted(len(rows), 'held-out row')}:"
     if not response.classes:
-        error, mean = np.average((answers - y) ** 2, weights=weights), np.average(y, weights=weights)
+        error, mean = (
+            np.average((answers - y) ** 2, weights=weights),
+            np.average(y, weights=weights),
+        )
         spread = np.average((y - mean) ** 2, weights=weights)
         share = f"R² {1 - error / spread:.3f}, " if spread else ""
         return f"{opening} {share}RMSE {short_number(float(error) ** 0.5)}."

@@ -12,6 +12,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from rulec.analysis.observing import leaves_of, target_of
+from rulec.analysis.steps.refitting import refit_sum
 from rulec.analysis.tallying import tally_rows
 from rulec.data.convert.cells import Array
 from rulec.data.inference import infer_column
@@ -84,12 +85,20 @@ def refit(
     The target and the options default to those that a learned spec records. With an `event`, the
     outcomes are the probability of that label. A leaf that gets no rows keeps its outcome; that,
     and any claim that no longer holds, is logged as a warning. In a spec with steps, `step` names
-    the block; a leaf that is a formula stays.
+    the block; a leaf that is a formula stays. A learned sum or scorecard has all its leaves
+    estimated together.
     """
     require_spec(spec)
     if isinstance(spec, Policy) and step is None and output in spec.step_of:
         step = output
     whole = located(spec)
+    if isinstance(whole, Policy) and step is None and recorded(spec, "form"):
+        if any(each is not None for each in (loss, task, event, class_threshold)):
+            raise OptionError("a sum or a scorecard is refitted with the loss and event it has")
+        options = Options.recorded(spec.learned, weights=weights, exposure=exposure, digits=digits)
+        refitted = _edited(whole, refit_sum(whole, data, target, options, read_options(read)))
+        mention_broken_claims(refitted)
+        return refitted
     tree = tree_of(whole, step)
     target, position = target_of(spec, target, output or step, tree)
     if task is None and loss is None and Outcomes(tree).counted == position:

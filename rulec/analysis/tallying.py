@@ -9,7 +9,7 @@ import numpy as np
 
 from rulec.data.convert.cells import Array
 from rulec.spec.model import Decision
-from rulec.spec.statistics import rows_in, weight_in
+from rulec.spec.statistics import named, rows_in, weight_in
 from rulec.spec.types import Value
 from rulec.support.errors import OptionError
 from rulec.support.prose import listed
@@ -54,6 +54,11 @@ def tally_statistics(tree: Decision, are_means: bool) -> Tally | None:
     if seen := {label: None for each in counts for label in each}:
         totals = np.array([[it.get(label, 0) for label in seen] for it in [*counts, {}]], float)
         return Tally(rows, totals.sum(axis=1), totals, tuple(seen))
+    observed = [named(leaf.stats) for leaf in leaves]
+    if key := next((it for it in ("rate", "mean") if any(it in each for each in observed)), None):
+        weight = np.array([*(weight_in(leaf.stats) for leaf in leaves), 0], np.float64)
+        means = np.array([*(each.get(key, 0) for each in observed), 0], np.float64)
+        return Tally(rows, weight, (weight * means)[:, None])
     if not (are_means and len(tree.outputs) == 1 and tree.outputs[0].type.is_number):
         return Tally(rows, rows)
     weight = np.array([*(weight_in(leaf.stats) for leaf in leaves), 0], np.float64)

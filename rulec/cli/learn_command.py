@@ -12,7 +12,6 @@ from rulec.cli.data_options import DataPath, with_read_options
 from rulec.cli.learning_options import GROWING, PRUNING, WHAT, WRITING, option
 from rulec.data.options import ReadKeywords
 from rulec.support.errors import OptionError
-from rulec.support.prose import counted
 
 SCALE = "A scorecard's scale"
 

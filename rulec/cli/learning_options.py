@@ -14,7 +14,9 @@ WHAT, GROWING, PRUNING, WRITING = "What to learn", "Growing", "Pruning", "Writin
 Target = Annotated[str, option(WHAT, "COLUMN", "The column to predict.")]
 Form = Annotated[
     Literal["tree", "sum", "scorecard"] | None,
-    option(WHAT, "tree|sum|scorecard", "One tree (the default), small trees that add up, or points."),
+    option(
+        WHAT, "tree|sum|scorecard", "One tree (the default), small trees that add up, or points."
+    ),
 ]
 MaxSplits = Annotated[int | None, option(GROWING, "N", "The most splits in all.")]
 Monotone = Annotated[

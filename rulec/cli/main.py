@@ -16,7 +16,7 @@ from rulec.support.errors import RulecError
 # Subcommand `name` is the function `command` in `rulec.cli.name_command`.
 COMMANDS = {
     "Write and prove": ("check", "extremes", "regions", "fmt", "lsp"),
-    "Learn": ("learn", "splits", "prune", "refit"),
+    "Learn": ("learn", "distil", "splits", "prune", "refit"),
     "Run": ("predict", "explain", "evaluate"),
     "Edit and review": ("rules", "diff", "simplify", "plot", "report"),
     "Exchange": ("import", "export"),

@@ -69,7 +69,10 @@ def compare_forms(training: Training) -> Comparison:
     places = len(largest.partition(".")[2]) + 1 if "." in largest else 0
     style = ".4g" if "e" in largest else f",.{places}f"
     rows = [["splits", *errors]]
-    rows += [[f"{size}", *(f"{it:{style}}" for it in row)] for size, row in zip(sizes, plain, strict=True)]
+    rows += [
+        [f"{size}", *(f"{it:{style}}" for it in row)]
+        for size, row in zip(sizes, plain, strict=True)
+    ]
     text = f"Cross-validated {name}, with at most so many splits:\n"
     by_form = zip(errors, plain.T.tolist(), strict=True)
     shown = {form: dict(zip(sizes, own, strict=True)) for form, own in by_form}

@@ -41,7 +41,9 @@ def refit_sum(
         raise OptionError(f"{total.name} has a leaf that is [fixed] or no number, so {_ALTERED}")
     name = recorded(policy, "target") or ""
     target, finder = name if target is None else target, LeafFinder(policy, steps)
-    table = finder.read(data, reading, [*options.named_columns, *[target] * isinstance(target, str)])
+    table = finder.read(
+        data, reading, [*options.named_columns, *[target] * isinstance(target, str)]
+    )
     type = None
     if options.event is not None:
         options = replace(options, task="classification")
@@ -49,14 +51,18 @@ def refit_sum(
         type = next(own, None)
     response = read_response(table, target, options, type)
     placed, scored = finder.place(table)
-    replace(scored, refused=response.rows[placed[0][response.rows] < 0] if placed else scored.refused).require()
+    replace(
+        scored, refused=response.rows[placed[0][response.rows] < 0] if placed else scored.refused
+    ).require()
     placed = [each[response.rows] for each in placed]
     if any((each < 0).any() for each in placed):
         raise OptionError(f"a term of {total.name} has no `else`, so {_ALTERED}")
 
     first = int(isinstance(total.definition, Terms))  # there the base is a term
     signs = {
-        claim.input: 1 if claim.increasing != (claim.output == total.name and options.form == "scorecard") else -1
+        claim.input: 1
+        if claim.increasing != (claim.output == total.name and options.form == "scorecard")
+        else -1
         for claim in policy.claims
         if isinstance(claim, Monotone) and claim.where is None
     }
@@ -76,7 +82,9 @@ def refit_sum(
 
 def _edit(tree: Decision, old: Leaf, new: Leaf) -> Edit:
     assert old.span is not None
-    return Edit(old.span, show_leaf(tree, Leaf(new.values, old.name, new.stats or Stats(Decimal(0)))))
+    return Edit(
+        old.span, show_leaf(tree, Leaf(new.values, old.name, new.stats or Stats(Decimal(0))))
+    )
 
 
 def _total(policy: Policy, options: Options) -> tuple[Step, list[Step], Span]:

@@ -70,7 +70,10 @@ class Branches:
         estimate, least = self._sum.estimate, self._sum.plan.budget.min_leaf
         step = estimate.values[high.slot] - estimate.values[low.slot]
         reaches = []
-        for band, moved, change in (low, rows[size - 1 : 0 : -1], step), (high, rows[size:-1], -step):
+        for band, moved, change in (
+            (low, rows[size - 1 : 0 : -1], step),
+            (high, rows[size:-1], -step),
+        ):
             moved = moved[: min(len(band.rows) - least, len(moved) // 3)]
             costs = change * (change * estimate.curvature[moved] - 2 * estimate.residual[moved])
             reaches.append(int(np.append(np.cumsum(costs) > LEEWAY * estimate.noise, 1).argmax()))
@@ -113,7 +116,9 @@ class Branches:
             return [(last, cut_test(tested, True, left=False)), (lower[0], None)]
         return [*((it, cut_test(tested, self._cuts[it], left=True)) for it in lower), (last, None)]
 
-    def _turned(self, block: Block, tested: Tested, last: Band) -> list[tuple[Band, Condition | None]]:
+    def _turned(
+        self, block: Block, tested: Tested, last: Band
+    ) -> list[tuple[Band, Condition | None]]:
         """Two bands the other way round, so that `else` takes the blanks."""
         low, high = block.bands
         if tested.kind is Kind.BOOLEAN:
@@ -134,4 +139,7 @@ class Branches:
         rest = rare or max(longest, key=lambda band: band.weight)
         del found[rest]
         self.labels[tested.name].update(tested.labels[at] for its in found.values() for at in its)
-        return [*((band, label_test(tested, its, True)) for band, its in found.items()), (rest, None)]
+        return [
+            *((band, label_test(tested, its, True)) for band, its in found.items()),
+            (rest, None),
+        ]

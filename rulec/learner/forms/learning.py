@@ -95,7 +95,9 @@ class FormLearner:
     @cached_property
     def folds(self) -> Ints:
         training = self.training
-        return draw_folds(training.table, training.response, training.response.rows, training.options)
+        return draw_folds(
+            training.table, training.response, training.response.rows, training.options
+        )
 
     def start(self, plan: Plan, held_out: int | None = None) -> Stepwise:
         if "_sample" not in vars(self):

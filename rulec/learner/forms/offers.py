@@ -50,7 +50,9 @@ class Offers:
         size, inputs = len(sample.rows), len(sample.columns)
         self._entries = sample.entries
         if not is_trained.all():
-            self._entries = sample.entries[is_trained[sample.entries & POSITION]].reshape(inputs, -1)
+            self._entries = sample.entries[is_trained[sample.entries & POSITION]].reshape(
+                inputs, -1
+            )
         ones = np.ones(size)
         plain = Response("", SQUARED, np.arange(size, dtype=np.int32), ones, ones, spread=0.0)
         room = sample._replace(entries=np.empty((inputs, size + 1), np.int64), rows=plain.rows)
@@ -73,7 +75,15 @@ class Offers:
         turns = allowed[np.argsort(-gains[allowed] * worth[allowed], kind="stable")]
         by_slot, loss = (self.term, self.worth, self.gains), 1e3 * estimate.noise * estimate.rows
         slot, column, size, rows = _search_in_turn(
-            work, self._scratch, self._entries, slots, by_slot, turns, least / scale, loss / scale, self._best
+            work,
+            self._scratch,
+            self._entries,
+            slots,
+            by_slot,
+            turns,
+            least / scale,
+            loss / scale,
+            self._best,
         )
         if slot < 0:
             return None

@@ -42,7 +42,9 @@ def refit_terms(
         bands = [Band(leaves[:0], weight, next(numbers)) for weight in weights]
         slots_by_tree.append([band.slot for band in bands])
         own[:] = np.take(slots_by_tree[-1], leaves)
-        terms.append(_block(tree, tree.blocks[ROOT], dict(zip(tree.leaves, bands, strict=True)), monotone))
+        terms.append(
+            _block(tree, tree.blocks[ROOT], dict(zip(tree.leaves, bands, strict=True)), monotone)
+        )
     estimate = Estimate(target)
     with job(4 * slots.size * len(slots) * SECONDS_A_STEP):
         values = estimate.settle(terms, slots, next(numbers))
@@ -70,9 +72,13 @@ def _block(
         if isinstance(condition, IsMissing) and not block.blanks and len(nodes) > at + 1:
             block.blanks = band
             continue
-        is_above = isinstance(first, Compare) and (first.operator in (">", ">=") or (first.operator == "=" and first.value is True))
+        is_above = isinstance(first, Compare) and (
+            first.operator in (">", ">=") or (first.operator == "=" and first.value is True)
+        )
         (upper if is_above else lower).append(band)
-        if first and not (isinstance(first, Compare) and (first.operator != "=" or isinstance(first.value, bool))):
+        if first and not (
+            isinstance(first, Compare) and (first.operator != "=" or isinstance(first.value, bool))
+        ):
             block.is_labels = True
     block.bands = [*lower, *reversed(upper)]
     block.direction = 0 if block.is_labels else monotone.get(name or "", 0)

@@ -101,9 +101,15 @@ class Stepwise:
 
     def move(self, rows: Ints, source: Band, to: Band) -> None:
         """Give some rows of one leaf to another."""
-        own, weight = self.slots[self._offers.term[to.slot]], self.estimate.target.weight[rows].sum()
+        own, weight = (
+            self.slots[self._offers.term[to.slot]],
+            self.estimate.target.weight[rows].sum(),
+        )
         own[rows] = to.slot
-        source.rows, to.rows = source.rows[own[source.rows] == source.slot], np.append(to.rows, rows)
+        source.rows, to.rows = (
+            source.rows[own[source.rows] == source.slot],
+            np.append(to.rows, rows),
+        )
         source.weight, to.weight = source.weight - weight, to.weight + weight
 
     def _refit(self) -> None:
@@ -149,7 +155,9 @@ class Stepwise:
         if right[0] == BLANK or left[-1] == BLANK:
             return np.not_equal(ranks == BLANK, right[0] == BLANK)
         blanks_left = left[0] == BLANK or (unseen and right[-1] != BLANK)
-        goes_left: Flags = (ranks <= (left[-1] + right[0] - 1) // 2) | (ranks == BLANK) & blanks_left
+        goes_left: Flags = (ranks <= (left[-1] + right[0] - 1) // 2) | (
+            ranks == BLANK
+        ) & blanks_left
         return goes_left
 
     def _split(self, offer: Offer) -> set[Band]:

@@ -116,7 +116,9 @@ class Options:
         if self.max_splits is not None and self.max_leaves is not None:
             raise OptionError("give max_splits or max_leaves, not both")
         if self.form == "tree":
-            return self if self.max_splits is None else replace(self, max_leaves=self.max_splits + 1)
+            return (
+                self if self.max_splits is None else replace(self, max_leaves=self.max_splits + 1)
+            )
         if self.max_leaves is not None or not isinstance(self.prune, str):
             raise OptionError(f"the size of a {self.form} is set by max_splits")
         if (self.max_splits or 0) > MOST_SPLITS:
