@@ -1,6 +1,7 @@
 # The public names. `lazy_loader` reads this, so that each loads its module on first use.
 
 from . import estimators as estimators
+from .analysis.distilling import distil as distil
 from .analysis.evaluating import evaluate as evaluate
 from .analysis.explaining import explain as explain
 from .analysis.refitting import refit as refit
@@ -14,6 +15,7 @@ from .language.formatter import format_text as format_text
 from .language.parser import load as load
 from .language.parser import parse as parse
 from .learner.candidates import splits as splits
+from .learner.learning import compare as compare
 from .learner.learning import fit as fit
 from .learner.learning import learn as learn
 from .learner.pruning.saved import prune as prune

@@ -89,7 +89,7 @@ class _RuleTree(base.BaseEstimator):  # type: ignore[name-defined, misc]
 
     def apply(self, X: Any) -> NDArray[np.int64]:
         """The position of each row's leaf among the leaves of `spec_`."""
-        scorer, X = self._scoring(X)
+        X, scorer = self._rows(X), scorer_of(decision_of(self.spec_))
         return scorer.look_up(scorer.places, X)
 
 

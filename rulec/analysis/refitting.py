@@ -96,7 +96,8 @@ def refit(
         if any(each is not None for each in (loss, task, event, class_threshold)):
             raise OptionError("a sum or a scorecard is refitted with the loss and event it has")
         options = Options.recorded(spec.learned, weights=weights, exposure=exposure, digits=digits)
-        refitted = _edited(whole, refit_sum(whole, data, target, options, read_options(read)))
+        together = refit_sum(whole, data, target, options, read_options(read))
+        refitted = _read(_edited(whole, together), whole)
         mention_broken_claims(refitted)
         return refitted
     tree = tree_of(whole, step)

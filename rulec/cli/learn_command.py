@@ -116,7 +116,11 @@ def command(
         from rulec.learner.comparing import compare_forms
 
         measure, errors, table = compare_forms(training)
-        return emit_json({"measure": measure, "errors": errors}, out) if json else emit(table, out)
+        if json:
+            emit_json({"measure": measure, "errors": errors}, out)
+        else:
+            emit(table, out)
+        return
     result = fit_training(training)
 
     logger, text = logging.getLogger("rulec"), str(result.spec)

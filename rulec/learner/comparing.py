@@ -1,4 +1,4 @@
-"""`learn --compare`: the cross-validated error of each form, at several sizes, on the same folds."""
+"""`learn --compare`: each form's cross-validated error at several sizes, on the same folds."""
 
 from __future__ import annotations
 

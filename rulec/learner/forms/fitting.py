@@ -24,7 +24,7 @@ Slots = NDArray[np.int16]  # [term, position]: the row's leaf. The first term is
 
 # Penalties, as multiples of the noise; heights are in standard deviations, log odds or log rates.
 RIDGE = 0.5
-DOUBT = 2.0
+DOUBT = 3.0
 LEAST_HEIGHT = 0.05
 LONGEST_STRIDE = 2.0  # of a Newton step, in log odds or log rates
 MOST_ROUNDS = 60
@@ -57,7 +57,11 @@ class Estimate:
         self.noise = max(squares * self.rows / max(self.rows - unknowns, 1), self._least_noise)
 
     def improve(
-        self, design: Design, slots: Slots, penalties: Floats | None = None, near: float = 1.0
+        self,
+        design: Design,
+        slots: Slots,
+        penalties: Floats | None = None,
+        near: float = LONGEST_STRIDE,
     ) -> None:
         """Take Newton steps until one moves no row's sum by more than `near`."""
         matrix, is_linear = design.matrix, self.target.link is IDENTITY
@@ -70,7 +74,7 @@ class Estimate:
             self.values = matrix @ self.heights
             moved = _add_leaves(slots, self.values, self.sums, self._next)
             if moved > LONGEST_STRIDE and not is_linear:
-                self.sums += (self._next - self.sums) * (LONGEST_STRIDE / moved)
+                self.sums += np.clip(self._next - self.sums, -LONGEST_STRIDE, LONGEST_STRIDE)
             else:
                 self.sums, self._next = self._next, self.sums
             self._find_slopes(len(self.heights))
@@ -91,7 +95,7 @@ class Estimate:
             pull = left[worst] / left[worst, worst]
             heights, left = heights - pull * heights[worst], left - np.outer(pull, left[worst])
             heights[worst] = left[worst] = left[:, worst] = 0
-        return heights, covariance
+        return heights, covariance.astype(np.float64, copy=False)
 
     def doubts(self) -> Floats:
         penalties = DOUBT * self.noise / (self.heights**2 + LEAST_HEIGHT**2 * (self.unit or 1))

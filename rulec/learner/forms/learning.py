@@ -29,8 +29,8 @@ logger = logging.getLogger("rulec")
 MOST_SPLITS = 64  # unless more are asked for
 DEPTH = 3
 # How many times the noise a split must gain; with cross-validation to follow, the second.
-EVIDENCE = {"sum": (8.0, 5.0), "scorecard": (4.0, 4.0)}
-SMALLEST_BAND = 0.02  # of a scorecard, as a share of the rows
+EVIDENCE = {"sum": (5.0, 4.0), "scorecard": (5.0, 4.0)}
+SMALLEST_BAND = 0.03  # of a scorecard, as a share of the rows
 
 
 class Learned(NamedTuple):
@@ -136,7 +136,7 @@ class FormLearner:
             total, squares = np.sum(parallel_map(follow, range(count)), axis=0)
         response = self.training.response
         deviation = np.sqrt(np.maximum(squares - total * total / len(response.rows), 0))
-        return np.array([total, deviation]) / response.total_weight(response.rows)
+        return np.asarray(np.array([total, deviation]) / response.total_weight(response.rows))
 
 
 def _of_the_event(training: Training, target: Target) -> tuple[Training, Target]:

@@ -48,7 +48,7 @@ def written_leaves(
     """By slot. The base makes up for whatever shifting and rounding do to the average."""
     (link, y, weight), count = estimate.target, len(values)
     rows, weights, totals = (
-        sum((np.bincount(own, amounts, count) for own in slots), np.zeros(count))
+        np.sum([np.bincount(own, amounts, count) for own in slots], 0).astype(np.float64)
         for amounts in (None, weight, weight * y)
     )
     values, is_card = values.copy(), options.form == "scorecard"

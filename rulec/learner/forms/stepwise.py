@@ -24,7 +24,7 @@ from rulec.learner.forms.terms import EVERYTHING, Band, Block, design_of, order_
 from rulec.learner.work import BLANK, POSITION, Flags, Floats, Ints
 from rulec.spec.types import Kind
 
-INTERACTION_WORTH = 0.7
+INTERACTION_WORTH = 0.45
 MOST_REFUSALS = 2  # splits in a row that are taken back at once
 KEEPING_SHARE = 0.8  # of the gain that a new split needs
 
@@ -131,7 +131,7 @@ class Stepwise:
                 )
                 if not (one.block or other.block)
             ]
-            ones, others = ([pair[side].slot for pair in pairs] for side in (1, 2))  # type: ignore[attr-defined]
+            ones, others = [it[1].slot for it in pairs], [it[2].slot for it in pairs]
             contrasts = self.design.matrix[ones] - self.design.matrix[others]
             spreads = (contrasts @ self.estimate.covariance * contrasts).sum(axis=1)
             losses = (contrasts @ self.estimate.heights) ** 2 / spreads / self.estimate.noise
@@ -151,9 +151,9 @@ class Stepwise:
             sides = np.full(len(self.columns[offer.input].labels) + 1, unseen)
             sides[np.minimum(left, len(sides) - 1)] = True
             sides[np.minimum(right, len(sides) - 1)] = False
-            return sides.take(ranks, mode="clip")
+            return np.asarray(sides.take(ranks, mode="clip"))
         if right[0] == BLANK or left[-1] == BLANK:
-            return np.not_equal(ranks == BLANK, right[0] == BLANK)
+            return np.asarray((ranks == BLANK) != (right[0] == BLANK))
         blanks_left = left[0] == BLANK or (unseen and right[-1] != BLANK)
         goes_left: Flags = (ranks <= (left[-1] + right[0] - 1) // 2) | (
             ranks == BLANK

@@ -16,6 +16,7 @@ from rulec.learner.forms.terms import EVERYTHING, Block
 from rulec.learner.header import short_number
 from rulec.learner.rounding import as_decimal
 from rulec.learner.training import Training
+from rulec.learner.work import Floats
 from rulec.learner.writing import declared_output, inputs_naming, learned_line
 from rulec.scoring.steps.shares import share_name
 from rulec.spec.blanks import widened, with_catch_all
@@ -26,6 +27,7 @@ from rulec.spec.model import ROOT, Keyword, Leaf, Monotone, Node
 from rulec.spec.printer import show_value
 from rulec.spec.steps import Combine, Policy, Terms, Tree
 from rulec.spec.types import Variable
+from rulec.support.prose import listed
 
 
 def write(training: Training, sum_: Stepwise, header: Sequence[str]) -> Policy:
@@ -49,7 +51,7 @@ class _Writer:
             replace(each, type=widened(each.type)) if self.has_catch_all else each
             for each in self.inputs
         )
-        self.output = declared_output(training)
+        self.output = replace(declared_output(training), type=training.response.type)
         self.builder.types[self.output.name] = self.output.type  # so that no step takes its name
         self.base = Number(self._value(EVERYTHING))
 
@@ -89,14 +91,21 @@ class _Writer:
         return value
 
     def _terms(self) -> Terms:
-        return Terms(Combine.SUM, (_always(self.leaves[EVERYTHING]), *self.trees))
+        """A comment opens each, since nothing else shows where one ends."""
+        trees = [
+            (replace(first, comments_above=(f"by {listed(self._names(term))}",)), *rest)
+            for term, (first, *rest) in zip(self.terms, self.trees, strict=True)
+        ]
+        return Terms(Combine.SUM, (_always(self.leaves[EVERYTHING]), *trees))
+
+    def _names(self, term: Block) -> list[str]:
+        return [*dict.fromkeys(self.sum.columns[block.input].name for block in term.blocks())]
 
     def _chain(self, operation: Operation, suffix: str) -> Formula:
         """A step for each term, named for its first inputs; then the base with them all."""
         rest = []
         for term, nodes in zip(self.terms, self.trees, strict=True):
-            names = dict.fromkeys(self.sum.columns[block.input].name for block in term.blocks())
-            name = self.builder.free_name("_".join([*[*names][:2], suffix]))
+            name = self.builder.free_name("_".join([*self._names(term)[:2], suffix]))
             rest.append((operation, self.builder.let(name, Tree(nodes))))
         return Chain(self.base, tuple(rest)) if rest else self.base
 
@@ -162,7 +171,7 @@ class _Writer:
         return with_catch_all(policy) if self.has_catch_all else policy
 
 
-def _variance(term: Block, values: np.ndarray) -> float:
+def _variance(term: Block, values: Floats) -> float:
     return float(np.float32(sum(band.weight * values[band.slot] ** 2 for band in term.leaves())))
 
 

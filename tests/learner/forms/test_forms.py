@@ -105,7 +105,7 @@ def test_a_scorecard_keeps_its_scale():
 
 @pytest.mark.parametrize("job", JOBS)
 def test_refit_estimates_all_leaves_together(job):
-    spec, (new, truth) = learn(job, monotone="age:decreasing"), sample(seed=1)
+    spec, (new, _) = learn(job, monotone="age:decreasing"), sample(seed=1)
     assert sums(job, rulec.refit(spec, DATA)) == pytest.approx(sums(job, spec), abs=0.08)
     new["home"] = new.home.map({"own": "rent", "rent": "own", "other": "own"})
     new["age"] = 97 - new.age  # against the claim, which must still hold
