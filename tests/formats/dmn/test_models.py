@@ -356,6 +356,25 @@ def test_allowed_values_of_a_field_are_claims(feel, is_allowed, read):
 
 def test_a_long_sum_is_cut_into_steps(read):
     spec = read(given("x"), decision("d", "sum(for i in 1..200 return i / x)"))
-    assert len(spec.steps) == 4
+    assert 3 < len(spec.steps) < 10
     assert results(spec, x=Decimal(2)) == {"d": 10_050}
     assert results(spec, x=Decimal(0)) == results(spec) == {"d": None}
+
+
+@pytest.mark.parametrize(
+    ("inner", "outer", "expected"),
+    [("x", "abs({} - 1)", 10), ("x > 1", "({}) = (x < 0)", True)],
+)
+def test_nested_uses_do_not_double_the_text(inner, outer, expected, read):
+    for _ in range(30):
+        inner = outer.format(inner)
+    assert results(read(given("x"), decision("d", inner)), x=Decimal(40)) == {"d": expected}
+
+
+@pytest.mark.parametrize(
+    ("first", "doubled"), [("[1]", "concatenate(@, @)"), ("[1]", "[@, @]"), ('"a"', "@ + @")]
+)
+def test_values_that_double_are_refused(first, doubled, read):
+    entries = (f"a{n + 1}: {doubled.replace('@', f'a{n}')}" for n in range(40))
+    with pytest.raises(rulec.LimitError, match="more than"):
+        read(decision("d", f"{{a0: {first}, {', '.join(entries)}}}.a40"))

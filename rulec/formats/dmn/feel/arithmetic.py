@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from decimal import Context, Decimal, Overflow
 from fractions import Fraction
+from math import prod
 
 from rulec.formats.dmn.feel.drafting import Draft
 from rulec.formats.dmn.feel.logic import compare
@@ -13,15 +14,14 @@ from rulec.formats.dmn.feel.values import Arm, Choice, Feel, Term
 from rulec.formats.read.conforming import FALSE, TRUE, both, either
 from rulec.geometry.steps.arithmetic import Undefined, apply
 from rulec.spec.conditions import Condition, Operator
-from rulec.spec.formulas import Call, Chain, Formula, Number, Operation
+from rulec.spec.formulas import Call, Chain, Formula, Number, Operation, parts
 from rulec.spec.types import Kind, Rounding, Type
-from rulec.support.errors import FormatError
-from rulec.support.limits import MAX_DECIMAL_PLACES, MAX_DIGITS
+from rulec.support.errors import FormatError, LimitError
+from rulec.support.limits import MAX_DECIMAL_PLACES, MAX_DIGITS, MAX_INLINED
 
 ZERO, ONE = Decimal(0), Decimal(1)
 FEEL_DIGITS = 34
 _CONSTANTS = Context(FEEL_DIGITS, Emin=-MAX_DIGITS, Emax=MAX_DIGITS)
-_LONGEST = 60  # signs in a row. Each looks at all before it, so a step starts afresh.
 _LEVELS = ({Operation.ADD, Operation.SUBTRACT}, {Operation.MULTIPLY, Operation.DIVIDE})
 
 
@@ -56,8 +56,7 @@ def calculate(draft: Draft, operation: Operation, *values: Feel) -> Feel:
         return None
     formulas = [each.formula if isinstance(each, Term) else Number(each) for each in numbers]
     total = Term(formula := _formula(operation, formulas), void)
-    is_long = isinstance(formula, Chain) and len(formula.rest) >= _LONGEST
-    return draft.helper(total, "part") if is_long else total
+    return draft.shortened(total, parts(formula))
 
 
 def _formula(operation: Operation, arguments: Sequence[Formula]) -> Formula:
@@ -118,6 +117,11 @@ def rounded(draft: Draft, value: Feel, scale: Feel, rounding: Rounding) -> Feel:
 def _joined(draft: Draft, left: Feel, right: Feel) -> Feel:
     """Text is joined label by label."""
     draft.shared_type([left, right])
+    sizes = [len(x if isinstance(x, str) else draft.type_of(x).labels) for x in (left, right)]
+    both_constant = isinstance(left, str) and isinstance(right, str)
+    are_labels = not (isinstance(left, str) or isinstance(right, str))
+    if (both_constant and sum(sizes) > MAX_INLINED) or (are_labels and prod(sizes) > MAX_INLINED):
+        raise LimitError(f"joining texts gives more than {MAX_INLINED:,} labels or characters")
     for side in left, right:
         if isinstance(side, str):
             continue

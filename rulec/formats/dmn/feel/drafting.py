@@ -7,10 +7,11 @@ that may have a gap is written beneath its path, and is missing elsewhere.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from decimal import Decimal
+from itertools import islice
 
 from rulec.formats.dmn.feel.values import (
     Aggregate,
@@ -39,9 +40,11 @@ from rulec.spec.model import Keyword, Leaf, Node
 from rulec.spec.printer import computed
 from rulec.spec.steps import Combine, Definition, Terms, Tree, plain_names
 from rulec.spec.types import Kind, Type, Value, Variable
-from rulec.support.errors import FormatError, UndecidedError
+from rulec.support.errors import FormatError, LimitError, UndecidedError
+from rulec.support.limits import MAX_INLINED
 
 _NEAREST = 12  # conditions of the path that are used to rule a case out; fewer rule out less
+_LONGEST = 120  # parts of a formula or a condition
 _NOUNS = {Record: "a context", Items: "a list", Function: "a function", Test: "a range"}
 _Reached = tuple[Feel, tuple[Condition, ...]]
 
@@ -55,6 +58,7 @@ class Draft:
         self.title = ""  # what is being defined, after which helping steps are named
         self.helpers: dict[object, Term] = {}
         self.reserved: set[str] = set()  # names that an output wanted, and a `let` had taken
+        self._fields = 0  # of all outputs
 
     def declare(self, name: str, type: Type) -> None:
         self.types[name] = self.builder.types[name] = type
@@ -155,6 +159,10 @@ class Draft:
         """A value that an operation can take: a block or a sum is first given a name."""
         return self.helper(value, "part") if isinstance(value, Choice | Aggregate) else value
 
+    def shortened(self, value: Term | Truth, parts: Iterable[object]) -> Feel:
+        """A long value gets a name, or each use would copy it and nested uses would double it."""
+        return self.helper(value, "part") if [*islice(parts, _LONGEST, _LONGEST + 1)] else value
+
     def helper(self, value: Feel, word: str, type: Type | None = None) -> Term:
         """A step that the model has no name for."""
         key = repr(value), type, tuple(self.path)
@@ -167,6 +175,9 @@ class Draft:
         if isinstance(value, Record):
             if not is_output:
                 return Record({key: self._field(key, value) for key in value.fields})
+            self._fields += len(value.fields)
+            if self._fields > MAX_INLINED:
+                raise LimitError(f"the model gives more than {MAX_INLINED:,} fields")
             if self.title.count(".") > 100:
                 raise FormatError("it gives a structure that holds itself")
             return record({key: self._field(key, value, True)() for key in value.fields})

@@ -16,7 +16,7 @@ from rulec.formats.dmn.feel.values import Arm, Choice, Feel, Items, Record, Term
 from rulec.formats.read.assembling import refuse_empty_text
 from rulec.formats.read.conforming import FALSE, TRUE, both, conform, either, one_of, opposite
 from rulec.spec.computed import Difference, Holds
-from rulec.spec.conditions import Compare, Condition, Constant, Operator, Or, Within
+from rulec.spec.conditions import Compare, Condition, Constant, Operator, Or, Within, atoms
 from rulec.spec.formulas import Name
 from rulec.spec.printer import computed
 from rulec.spec.types import Interval, Kind, Type, Value, Variable
@@ -87,6 +87,9 @@ def compare(draft: Draft, left: Feel, sign: Operator, right: Feel) -> Truth:
     if isinstance(left, Value):
         left, sign, right = right, _MIRRORS[sign], left
     if shared.kind is Kind.BOOLEAN:
+        left, right = (
+            draft.shortened(x, atoms(x.true)) if isinstance(x, Truth) else x for x in (left, right)
+        )
         one, other = truth_of(draft, left), truth_of(draft, right)
         holds = either(both(one.true, other.true), both(one.false, other.false))
     elif isinstance(left, Term) and isinstance(right, Term) and shared.is_label:

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections import ChainMap
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from rulec.formats.read.conforming import FALSE
@@ -16,6 +17,8 @@ from rulec.spec.conditions import Condition, Operator
 from rulec.spec.formulas import Formula
 from rulec.spec.steps import Combine
 from rulec.spec.types import Value
+from rulec.support.errors import LimitError
+from rulec.support.limits import MAX_TERMS
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,14 @@ class Items:
 
     arms: tuple[Arm, ...]
     step: str | None = field(default=None, compare=False)  # that holds it, if one does
+
+    def __post_init__(self) -> None:
+        if self.size > MAX_TERMS:
+            raise LimitError(f"the model builds a list of more than {MAX_TERMS:,} members")
+
+    @cached_property
+    def size(self) -> int:
+        return sum(1 + (x.value.size if isinstance(x.value, Items) else 0) for x in self.arms)
 
 
 @dataclass(frozen=True)
