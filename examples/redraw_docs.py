@@ -22,6 +22,7 @@ PENGUINS = EXAMPLES / "penguins.csv"
 def draw_all():
     """Write each picture into the current folder."""
     loans = rulec.load(EXAMPLES / "loans.rules")
+    lending = rulec.load(EXAMPLES / "lending.rules")
     eased = rulec.parse(str(loans).replace("40_000", "30_000"))
     guess = rulec.parse(
         re.search(r"```rules\n(.*?)```", (DOCS / "tutorial.md").read_text(), re.S)[1]
@@ -35,6 +36,8 @@ def draw_all():
         "tree": rulec.plot_tree(loans, row={"score": 640, "income": 25_000, "age": 30}),
         "guess": rulec.plot_regions(guess, PENGUINS),
         "pruned": rulec.plot_tree(small),
+        "graph": rulec.plot_steps(lending),
+        "scorecard": rulec.plot_tree(lending, step="score"),
     }
     for name, ax in pictures.items():
         save(ax.figure, f"{name}.png")

@@ -157,6 +157,10 @@ class InputRuler(Ruler):
             self.ticks = {self._blank: "missing"} | ticks
         self._strip = strip
 
+    def hide_missing(self) -> None:
+        del self.ticks[self._blank]
+        self.high = self._places[self.axis.size]
+
     def place(self, edge: int) -> float:
         return self._places[edge]
 

@@ -11,7 +11,10 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import StrMethodFormatter
 
+from rulec.analysis.wording import usual_cells
 from rulec.geometry.axes import LabelAxis, NumberAxis
+from rulec.geometry.cells import contains
+from rulec.geometry.lowering import lower
 from rulec.pictures.draw.figures import PLAIN_NUMBER, RULE, Key, entitle, given_or_new
 from rulec.pictures.draw.lettering import INK, SIZE, shortened, style, wrapped
 from rulec.pictures.draw.palette import BLANK, Palette, tint
@@ -98,6 +101,26 @@ class Scene:
                 area.colour, area.detail = "#f3f4f6", "never reached"
 
     def _ruler(self, side: int) -> InputRuler:
+        ruler = self._whole_ruler(side)
+        if self._is_missing_idle(side):
+            ruler.hide_missing()
+            for area in self.leaves + (self.before[1] if self.before else []):
+                area.patches = [it for it in area.patches if it[2 * side] <= ruler.axis.size]
+        return ruler
+
+    def _is_missing_idle(self, side: int) -> bool:
+        """Whether blanks only fall to `else` unasked, and no row or fault is there to show."""
+        spec, axis = self.view.program.spec, self.view.axes[side]
+        usual = usual_cells(spec, spec, ()).get(lower(spec).index.get(axis.name, -1))
+        if not axis.missing or usual is None or contains(usual, axis.size):
+            return False
+        if self.scatter and self.scatter.columns[side].blanks().any():
+            return False
+        marked = (patch for area in self.marked for patch in area.patches)
+        blank_only = (min(it[2 * side] for it in area.patches) > axis.size for area in self.leaves)
+        return not (any(it[2 * side] > axis.size for it in marked) or any(blank_only))
+
+    def _whole_ruler(self, side: int) -> InputRuler:
         axis = self.view.axes[side]
         if isinstance(axis, LabelAxis):
             return LabelRuler(axis)

@@ -93,7 +93,7 @@ class Diagram:
         elif self._has_own_classes:
             parts.append("paler: less sure")
         if self.spec.catch_all:
-            parts.append("blanks and new labels that no branch names follow the spec's else")
+            parts.append("blanks and new labels follow else")
         return " · ".join(parts)
 
     @paused()

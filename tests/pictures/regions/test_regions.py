@@ -290,3 +290,10 @@ def test_a_diff_matches_outputs_by_name():
 def test_bad_options_are_named(options, message):
     with pytest.raises(rulec.RulecError, match=message):
         rulec.plot_regions(rulec.parse(GRID), **options)
+
+
+def test_blanks_that_only_fall_to_else_get_a_strip_just_if_the_data_has_some():
+    spec = rulec.learn({"x": [1, 2, 3, 4], "t": [1, 1, 5, 5]}, "t", min_leaf=1, prune="none")
+    for last, has_strip in (4, False), (None, True):
+        figure = rulec.plot_regions(spec, {"x": [1, last], "t": [1, 5]}).figure
+        assert ("missing" in svg_words(figure)) == has_strip
