@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from rulec.pictures.draw.phrases import RIGHT_TO_LEFT
 
-_MOST_UPRIGHT = 11  # columns; a wider table is printed across the page
+# The letters that fit a printed table. A wider one turns the page, and then breaks its headings.
+_UPRIGHT, _ACROSS = 85, 150
 
 
 class Html(str):
@@ -71,8 +72,10 @@ def table(headings: Sequence[Content], rows: Sequence[Row], kind: str = "plain")
     )
     head = [tag(name, heading, scope="col") for name, heading in zip(names, headings, strict=False)]
     body = [tag("tr", map(cell, cells), **attributes) for cells, attributes in rows]
+    longest = (max(map(len, str(each).split()), default=0) for each in headings)
+    letters = sum(max(each, 5) + 2 for each in longest)
     return tag(
-        "div.scrolls" + ".wide" * (len(head) > _MOST_UPRIGHT),
+        "div.scrolls" + ".wide" * (letters > _UPRIGHT) + ".widest" * (letters > _ACROSS),
         tag(f"table.{kind}", tag("thead", tag("tr", head)), tag("tbody", body)),
     )
 
