@@ -15,7 +15,9 @@ from typing import Any, NamedTuple, Unpack, get_args, get_origin, get_type_hints
 from rulec.data.options import ReadKeywords, read_options, split_list
 from rulec.formats.models.wrappers import unwrapped
 from rulec.formats.read.assembling import at
+from rulec.formats.read.measuring import limit_digits
 from rulec.spec.model import Spec
+from rulec.spec.steps import Policy
 from rulec.support.collector import paused
 from rulec.support.errors import FormatError, LimitError, OptionError, RulecError, UndecidedError
 from rulec.support.files import PathLike
@@ -114,7 +116,9 @@ def import_file(
     reader = _reader(FORMATS[name], name, options)
     try:
         with paused():
-            return _credited(reader(path), path.name)
+            if isinstance(spec := reader(path), Policy):
+                limit_digits(spec)
+            return _credited(spec, path.name)
     except UndecidedError:
         raise UndecidedError(f"{path}: its rules are too tangled to import exactly") from None
     except FormatError as error:

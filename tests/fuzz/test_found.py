@@ -3,6 +3,7 @@
 import json
 import random
 from contextlib import suppress
+from functools import reduce
 
 import pytest
 
@@ -13,13 +14,29 @@ from tests.fuzz.seeds import xgboost_models
 from tests.fuzz.targets import TARGETS
 
 TWO_HEADS = table(["> 0 | 1"]).replace("</input>", "<inputExpression/></input>")
+CASE = "CASE WHEN x > 1 THEN 1 ELSE 2 END"
+
+
+def nested(outer, inner):
+    return reduce(lambda text, _: outer.format(text), range(28), inner)
+
+
+def chained(select):
+    steps = (f", c{n + 1} AS ({select.format(f'c{n}')})" for n in range(28))
+    return f"WITH c0 AS (SELECT {CASE} AS a FROM t){''.join(steps)} SELECT a FROM c28"
+
+
 ACCEPTED = [
+    ("sql", f"SELECT {nested('NULLIF({}, 3)', CASE)} AS a FROM t"),
     ("sql", 'SELECT CASE WHEN x > 1 THEN 1 ELSE 0 END AS "approved?" FROM t'),
     ("sql", f"/* Written by rulec for DuckDB. */ CASE WHEN x < 3 THEN {2**63} END"),
     ("spec", "input x: real\noutput fees = list of\n    if x > 0 -> 2\noutput has = 2 in fees"),
     ("dmn", f"<definitions>{TWO_HEADS}{decision('e', '1')}</definitions>"),
 ]
-REFUSED = []
+REFUSED = [
+    ("sql", chained("SELECT a * a AS a FROM {}"), "100,000 digits"),
+    ("sql", chained("SELECT * FROM {0} p JOIN {0} q USING (a)"), "10,000 subqueries"),
+]
 
 
 @pytest.fixture

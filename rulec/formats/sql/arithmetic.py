@@ -124,7 +124,7 @@ class Arithmetic:
         self._drafts.require_steady(term._replace(drift=Drift.NOISY) if is_near else term, node)
         if isinstance(term.value, Decimal):
             step, context = Decimal(1).scaleb(-places), Context(2 * MAX_DIGITS)
-            return constant(term.value.quantize(step, _MODES[way], context) + 0, sort)
+            return constant(context.plus(term.value.quantize(step, _MODES[way], context)), sort)
         kind = Kind.DECIMAL if places else Kind.INTEGER
         known = term._replace(sort=sort, drift=Drift.EXACT if places else Drift.BINARY)
         type = Type(kind, places, rounding=way, missing=term.is_nullable)

@@ -129,6 +129,8 @@ class Conditions:
     def _options(self, expression: Expression) -> list[_Option]:
         """COALESCE and NULLIF are spelled out, so that a plain CASE needs no steps."""
         node = bare(expression)
+        if _is_deep(node):
+            return [(TRUE, self._term(node))]
         if isinstance(node, exp.Nullif):
             differs = negation(self.compare(node.this, "=", node.expression))
             return [(both(at, differs), term) for at, term in self._options(node.this)]
@@ -142,6 +144,8 @@ class Conditions:
 
     def is_null(self, expression: Expression) -> Condition:
         node = bare(expression)
+        if _is_deep(node):
+            return lacks(self._term(node))
         if isinstance(node, exp.Coalesce):
             return both(*map(self.is_null, (node.this, *node.expressions)))
         if isinstance(node, exp.Nullif):
@@ -279,3 +283,10 @@ def _all(parts: Iterable[Condition]) -> Condition:
                     continue
         kept.append(part)
     return both(*kept)
+
+
+def _is_deep(node: Expression, levels: int = 4) -> bool:
+    """Spelled out, each NULLIF within another would double the condition."""
+    if not isinstance(node, exp.Nullif | exp.Coalesce):
+        return False
+    return not levels or any(_is_deep(bare(x), levels - 1) for x in node.iter_expressions())

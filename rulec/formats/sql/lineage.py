@@ -21,6 +21,7 @@ from rulec.formats.sql.expressions import (
 )
 from rulec.formats.sql.templates import MARK
 from rulec.support.errors import LimitError
+from rulec.support.limits import MAX_INLINED
 
 _MOST_PATHS = 200_000  # a CTE that joins the last one to itself doubles them
 
@@ -74,6 +75,7 @@ class Lineage:
         self._written = {table.name.lower() for x in writes if (table := x.find(exp.Table))}
         self._found: dict[tuple[object, ...], Origin | None] = {}
         self._has_case: dict[int, bool] = {}
+        self._visits = 0
         self._qualified = cache(self._qualified_in)
         self._queries: dict[int, Expression] = {}
 
@@ -102,6 +104,9 @@ class Lineage:
 
     def columns(self, place: Place) -> Iterator[Origin]:
         """The columns of a SELECT that expressions make, with `*` spelled out."""
+        self._visits += 1
+        if self._visits > MAX_INLINED:
+            raise LimitError(f"spelling out `*` takes more than {MAX_INLINED:,} subqueries")
         for item in place.query.expressions if isinstance(place.query, exp.Select) else ():
             if not item.is_star:
                 name = item.args.get("alias") or (parts_of(item) or [exp.to_identifier("")])[-1]
