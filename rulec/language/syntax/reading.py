@@ -12,6 +12,7 @@ import sys
 from collections.abc import Callable, Iterable
 from functools import cache, partial
 from importlib.resources import files
+from importlib.util import cache_from_source
 from typing import Any, NamedTuple
 
 import regex
@@ -57,6 +58,8 @@ def grammar() -> Grammar:
         regex=True,
         start=["start", "lone_condition"],
         transformer=_Builders(),
+        # Beside the bytecode, and not in Lark's shared /tmp. It does without if it cannot write.
+        cache=f"{cache_from_source(__file__)}.tables",
     )
     patterns = {each.name: each.pattern for each in lark.terminals}
     term, operator, comment = (patterns[name].value for name in ("TERM", "OPERATOR", "COMMENT"))
