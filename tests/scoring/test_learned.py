@@ -90,3 +90,15 @@ x = numpy.arange(100_000.0)[:, None]
 print(rulec.predict(rulec.parse("if x < 10 -> 1\\nelse -> 0"), x).sum(), "numba" in sys.modules)
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "10.0 False\n"
+
+
+def test_blanks_are_counted_among_more_inputs_than_a_word_has_bits(caplog):
+    random = np.random.default_rng(0)
+    x = random.random((1000, 70))
+    spec = rulec.learn(x, random.random(1000), min_leaf=1, prune="none")
+    x[:, 66:] = np.nan
+    found = [rulec.predict(each, x).tolist() for each in (spec, rulec.parse(str(spec)))]
+    assert len(scorer_of(spec).needed) > 64
+    assert found[0] == found[1]
+    assert caplog.messages[-2] == caplog.messages[-1]
+    assert "went to `else`" in caplog.messages[-1]
