@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import operator
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from rulec.data.convert.spelling import fold
 from rulec.learner.cart.tree import Tree
 from rulec.learner.cuts import Cuts, find_cuts
-from rulec.learner.leaves import digits_needed, estimate
+from rulec.learner.leaves import Leaves, digits_needed, estimate
 from rulec.learner.losses.table import DEFAULT_LOSSES
 from rulec.learner.nodes import LearnedNodes, Outline
 from rulec.learner.training import Training
 from rulec.spec.blanks import with_catch_all
 from rulec.spec.model import Decision, Learned, Monotone
 from rulec.spec.types import Kind, Variable
+from rulec.support.threads import parallel_map
 
 # Past this many, and if `else` takes the others, an input declares only the labels that are tested.
 MOST_LABELS_DECLARED = 24
@@ -24,13 +28,12 @@ MOST_LABELS_DECLARED = 24
 
 def write(training: Training, tree: Tree, header: list[str]) -> Decision:
     options, response, start = training.options, training.response, training.start
-    is_leaf = tree.right == 0
-    stretches = tree.rows, tree.start[is_leaf], tree.end[is_leaf]
-    leaves = estimate(response, options.digits, *stretches)
-    if training.chooses_digits and (digits := digits_needed(leaves, response)) < options.digits:
-        training = replace(training, options=replace(options, digits=digits))
-        leaves = estimate(response, digits, *stretches)
-    cuts = find_cuts(tree, training.columns, response.weight, training.style)
+    jobs: list[Callable[[], Any]] = [
+        partial(_leaves, training, tree),
+        partial(find_cuts, tree, training.columns, response.weight, training.style),
+    ]
+    (leaves, digits), cuts = parallel_map(operator.call, jobs)
+    training = replace(training, options=replace(options, digits=digits))
     outline = Outline(tree.right.copy(), training.tested(), cuts, leaves, training.has_catch_all)
 
     inputs, output = declared_inputs(training, cuts), declared_output(training)
@@ -52,6 +55,16 @@ def write(training: Training, tree: Tree, header: list[str]) -> Decision:
     if training.has_catch_all and inputs:
         spec = with_catch_all(spec)
     return start.graft(spec, tree, outline) if start else spec
+
+
+def _leaves(training: Training, tree: Tree) -> tuple[Leaves, int]:
+    """With the digits that they are rounded to."""
+    response, most, is_leaf = training.response, training.options.digits, tree.right == 0
+    stretches = tree.rows, tree.start[is_leaf], tree.end[is_leaf]
+    leaves = estimate(response, most, *stretches)
+    if training.chooses_digits and (digits := digits_needed(leaves, response)) < most:
+        return estimate(response, digits, *stretches), digits
+    return leaves, most
 
 
 def declared_inputs(training: Training, *trees: Cuts) -> tuple[Variable, ...]:
