@@ -235,3 +235,11 @@ def test_whole_numbers_with_shares_are_classes():
     assert rulec.explain(spec, {}).outcomes == [{"y": 0}, {"y": 1}]
     found = rulec.evaluate(spec, {"x": [-2, 0, 3]}, [0, 1, 1])
     assert (found.output, found.confusion.tolist(), found.auc) == ("y", [[1, 0], [1, 1]], 1)
+
+
+@pytest.mark.parametrize(
+    "output", ["= list of\n    if load > 10 -> high", "=\n    if load > 10 -> 8\n    else -> 12"]
+)
+def test_a_list_or_a_banded_number_has_a_nearest_change_through_a_formula(output):
+    spec = rulec.parse(f"input x: integer in [0, 50]\nlet load = 3 * x\noutput y {output}")
+    assert [it.value for it in rulec.explain(spec, {"x": 9}).nearest] == [3]

@@ -7,15 +7,16 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
-from rulec.geometry.steps.exact import Scalar
+from rulec.geometry.steps.exact import Exact, Scalar
 from rulec.geometry.steps.plan import Plan
 from rulec.spec.types import Type
 from rulec.verifier.steps.answers import answered
+from rulec.verifier.steps.comparing import differs
 from rulec.verifier.steps.inputs import NO_LABEL, Inputs, Wire
 from rulec.verifier.steps.prover import Prover
 from rulec.verifier.steps.terms.circuit import Circuit
 from rulec.verifier.steps.terms.terms import Number, Term, plain
-from rulec.verifier.steps.wiring import Wiring
+from rulec.verifier.steps.wiring import Member, Wiring
 
 
 class Held:
@@ -57,6 +58,13 @@ class Held:
         return circuit.all(
             [circuit.compare(wire.value, "=", number), circuit.negation(wire.missing)]
         )
+
+    def equals(self, name: str, value: Exact) -> Term:
+        if not isinstance(value, tuple):
+            return self.has(name, value)
+        circuit, type = self.circuit, self.wiring.types[name]
+        members = [Member(circuit.true, circuit.constant(self.number(it, type))) for it in value]
+        return circuit.negation(differs(circuit, self.wiring.lists[name], members))
 
     def terms_of(self, name: str) -> list[Term]:
         if name in self.wiring.lists:

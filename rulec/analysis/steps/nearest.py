@@ -52,7 +52,10 @@ def nearest(done: Run, max_steps: int | None) -> tuple[list[Alternative], list[s
     changes = list(_by_cells(done, row, output, computed))
     undecided = []
     # A formula's number moves with the least change, which is no news.
-    for name in computed if has_classes(plan.policy, output) else ():
+    step = plan.policy.step_of[output]
+    is_one = step.is_list or isinstance(step.definition, Tree)
+    is_fixed = is_one and not any(each for it in step.trees for each in computed_outcomes(it))
+    for name in computed if is_fixed or has_classes(plan.policy, output) else ():
         try:
             changes += sorted(_by_proof(done, row, output, name, max_steps))[:1]
         except UndecidedError:
@@ -132,7 +135,7 @@ def _by_proof(
     held = Held(done.plan, {key: it for key, it in row.items() if key != name}, max_steps)
     circuit, (variable, missing), value = held.circuit, held.wiring.wires[name], row[name]
     type = held.inputs.types[name]
-    same = held.has(output, done.values[output])  # type: ignore[arg-type]
+    same = held.equals(output, done.values[output])
     differs = circuit.all([held.answered, circuit.none([same, missing])])
     if value is None:
         if (found := held.prover.find(differs)) is not None:
