@@ -96,7 +96,7 @@ def falls(circuit: Circuit, value: Term, variable: Term, where: Term) -> Term:
 def other_row(circuit: Circuit, pair: Point, moving: Sequence[Term]) -> Point:
     """The second row of a pair."""
     row = pair.row(each for each in list(pair.known) if not each.arguments)
-    return Point(row | {each: pair[circuit.twin(each)] for each in moving})
+    return Point(row | {each: pair[circuit.twin(each)] for each in moving}, pair.draw)
 
 
 def narrowed(circuit: Circuit, pair: Row, value: Term, variable: Term, where: Term) -> Row:

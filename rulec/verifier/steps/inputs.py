@@ -67,7 +67,7 @@ class Inputs:
             {self.number(it, type) for it in self._cuts(name)} - {NO_LABEL * type.is_label}
         )
         if labels := self.labels(type):
-            return make(Domain(name, cuts=cuts), 0, len(labels) - 1, 1)
+            return make(Domain(name, cuts=cuts, is_label=True), 0, len(labels) - 1, 1)
         bounds = type.bounds or Interval(None, None, False, False)
         if type.kind is Kind.DATE:
             bounds = Interval(

@@ -10,13 +10,14 @@ from contextlib import AbstractContextManager
 
 from rulec.geometry.search import Search
 from rulec.verifier.steps.comparing import falls
+from rulec.verifier.steps.methods.bisecting import Bisecting
 from rulec.verifier.steps.methods.branches import Branches
 from rulec.verifier.steps.methods.climbing import Climbing
 from rulec.verifier.steps.methods.forests.method import Forests
 from rulec.verifier.steps.methods.method import NEVER, Answer, Method, allowance
 from rulec.verifier.steps.methods.narrowing import Narrowing
 from rulec.verifier.steps.methods.signs import Signs
-from rulec.verifier.steps.methods.solver import Solver
+from rulec.verifier.steps.methods.solver import Relaxing, Solver
 from rulec.verifier.steps.methods.trials import Trials
 from rulec.verifier.steps.methods.value_sets import ValueSets
 from rulec.verifier.steps.terms.circuit import Circuit, conjuncts
@@ -31,8 +32,10 @@ SHORTCUTS: Collection[type[Method]] = (
     Branches,
     Narrowing,
     Climbing,
+    Bisecting,
 )
 _STEPS_A_LEMMA = 600_000
+_SHORT_BISECTION, _LONG_BISECTION = 150_000, 4_000_000
 
 
 class Prover:
@@ -40,7 +43,8 @@ class Prover:
         self.circuit, self.search = circuit, search
         self.trials = Trials(circuit, search)
         value_sets = ValueSets(circuit, search)
-        shortcuts = [
+        solver = Solver(circuit, search, value_sets if ValueSets in SHORTCUTS else None)
+        methods = [
             Forests(circuit, search, self.trials),
             Signs(circuit, search, self._is_plainly_never),
             self.trials,
@@ -49,11 +53,12 @@ class Prover:
             Branches(circuit, self.find),
             Narrowing(circuit, search),
             Climbing(self.trials, is_short=False),
+            Bisecting(circuit, search, _SHORT_BISECTION),
+            Relaxing(solver),
+            Bisecting(circuit, search, _LONG_BISECTION),
+            solver,
         ]
-        self.methods: list[Method] = [
-            *(each for each in shortcuts if type(each) in SHORTCUTS),
-            Solver(circuit, search, value_sets if ValueSets in SHORTCUTS else None),
-        ]
+        self.methods = [each for each in methods if type(each) in (*SHORTCUTS, Relaxing, Solver)]
         self._answers: dict[Term, Answer] = {circuit.true: Answer(dict), circuit.false: NEVER}
 
     def is_attained(self, *conditions: Term) -> bool:
@@ -80,7 +85,7 @@ class Prover:
                 if (answer := method.find(condition)) is not None:
                     break
             assert answer is not None
-            if answer.witness and isinstance(method, Solver):
+            if answer.witness and isinstance(method, Bisecting | Relaxing | Solver):
                 self.trials.remember(answer.witness())
             self._answers[condition] = answer
         return self._answers[condition]

@@ -1,6 +1,7 @@
 import json
 import math
 from datetime import date
+from pathlib import Path
 
 import pytest
 
@@ -94,3 +95,15 @@ def test_out_of_work_gives_the_proved_interval_and_the_best_rows(cli, tmp_path):
     a, b, c = least["witness"].values()
     assert (done.returncode, least["decided"]) == (3, False)
     assert least["bound"] <= 1 <= least["value"] == abs(a**3 + b**3 - c**3)
+
+
+def test_a_product_whose_factors_are_not_all_highest_together():
+    spec = rulec.load(Path(__file__).with_name("policies") / "home.rules")
+    greatest = rulec.extremes(spec, "net", max_steps=5_000_000).greatest
+    assert greatest.decided
+    assert greatest.value == round(2_000_000 * 0.00097 * 3.35 * 1.18**9, 2)
+
+
+def test_a_power_beyond_float64_is_exact_on_the_way_to_a_result():
+    text = "input n: integer in [1020, 1030]\noutput y = 2 ^ n / 2 ^ (n - 1)"
+    assert [each.value for each in ends(text)] == [2, 2]

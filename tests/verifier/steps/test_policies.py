@@ -23,7 +23,7 @@ def found(report):
 
 @pytest.fixture
 def no_solver(monkeypatch):
-    monkeypatch.setattr(Solver, "find", lambda *_: pytest.fail("the solver was asked"))
+    monkeypatch.setattr(Solver, "_solver", lambda *_: pytest.fail("the solver was asked"))
 
 
 @pytest.mark.parametrize("path", OWN, ids=lambda path: path.stem)
@@ -126,3 +126,28 @@ def test_what_is_learnt_of_one_input_is_not_taken_for_another():
         "monotone y increasing in a\nmonotone y increasing in b\n"
     )
     assert found(rulec.check(spec)) == [("monotone", 5)]
+
+
+def test_grades_on_the_odds_of_a_fine_score_are_judged_on_the_score():
+    lines = [f"input x{at}: boolean" for at in range(16)] + ["let score = sum of"]
+    lines += [f"    if x{at} -> {2**at / 100}" for at in range(16)]
+    lines += ["output pd: decimal(4) rounded = logistic((300 - score) / 90)", "output grade ="]
+    lines += ["    if pd > 0.5 -> C", "    elif pd > 0.01895 and pd < 0.01905 -> B"]
+    lines += ["    elif pd > 0.01 -> A", "    else -> AA"]
+    report = rulec.check(rulec.parse("\n".join(lines)), max_steps=400_000)
+    assert found(report) == [("unreachable", len(lines))]
+
+
+def test_a_witness_is_one_that_a_person_would_choose():
+    text = (
+        "input amount: integer in [100, 10_000]\ninput price: integer in [100, 20_000]\n"
+        "input costs: integer in [1, 500]\ninput x: real\n"
+        "input sent: date in [2024-01-01, 2030-12-31]\ninput due: date\n"
+        "output odd = 95 < 100 * amount / price <= 96 and x < -0.00001 and due >= sent\n"
+        "output total = amount + costs\nrequire not odd\n"
+    )
+    (finding,) = rulec.check(rulec.parse(text)).findings
+    row = finding.witness
+    assert all(len(str(row[name]).rstrip("0")) <= 2 for name in ("amount", "price"))
+    assert (row["costs"], row["x"]) == (100, -1)
+    assert row["due"].year <= 2030

@@ -19,7 +19,7 @@ from rulec.geometry.search import Search
 from rulec.verifier.steps.methods.method import NEVER, Answer, Method
 from rulec.verifier.steps.methods.value_sets import edges_by_term
 from rulec.verifier.steps.terms.bounds import slopes_of
-from rulec.verifier.steps.terms.circuit import Circuit, conjuncts
+from rulec.verifier.steps.terms.circuit import Circuit, conjuncts, weighted
 from rulec.verifier.steps.terms.points import Point, on_grid, representatives
 from rulec.verifier.steps.terms.terms import Op, Term, beneath, has_floats
 
@@ -102,6 +102,8 @@ class Signs(Method):
         return self._blocks[term]
 
     def _by_lemma(self, term: Term, ways: dict[Term, int], where: Term) -> int:
+        if term.op is Op.SUM:  # what is merely added, and stays, has no say
+            term = self.circuit.sum(part for part in weighted(term) if ways.get(part[0]))
         uses = self._block(term).uses
         moves = tuple(ways.get(each, STAYS) for each in uses)
         # Both rows meet `where`, so any part of it that speaks of these same steps may be assumed.

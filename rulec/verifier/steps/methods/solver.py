@@ -8,8 +8,9 @@ It is asked first with nothing required to be whole. That is far easier, and mos
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from fractions import Fraction
 from functools import cached_property, partial
 from itertools import combinations, count
@@ -37,6 +38,8 @@ from rulec.verifier.steps.terms.terms import (
 
 _STEPS_A_CALL, _STEPS_RELAXED = 8_000, 2_000_000
 _STEPS_AT_FIRST, _ATTEMPTS = 400_000, 3
+# Some of Z3's arithmetic goes uncounted, and may never end. This is many times what the rest takes.
+_LEAST_SECONDS, _SECONDS_A_STEP, _POLL_SECONDS = 10, 5e-6, 0.1
 _NEARBY = 150  # ticks
 _MOST_RUNS = 600
 
@@ -52,25 +55,29 @@ class Solver(Method):
 
         return z3.Context()
 
-    def find(self, condition: Term) -> Answer:
+    def _script(self, condition: Term, is_relaxed: bool = False) -> Script:
         sets = self._value_sets
         modules = sets.known_modules(condition, _is_handy) if sets else {}
         given = {term: found.values for term, found in modules.items()}
-        script = Script([condition], given)
+        return Script([condition], given, is_relaxed=is_relaxed)
+
+    def find_relaxed(self, condition: Term) -> Answer | None:
         with allowance(self.search, _STEPS_RELAXED):
-            relaxed = Script([condition], given, is_relaxed=True)
+            relaxed = self._script(condition, is_relaxed=True)
             solver = self._solver(relaxed, condition)
             if (model := self._model(solver, relaxed)) is None:
                 return NEVER
-            nearby = f"(assert {every(_nearby(script, model))})"
             if answer := self._as_data(solver, relaxed, model, condition):
                 return answer
-            solver = self._solver(script, condition)
-            solver.from_string(nearby)
+            solver = self._solver(script := self._script(condition), condition)
+            solver.from_string(f"(assert {every(_nearby(script, model))})")
             model = self._model(solver, script)
             if model and (answer := self._as_data(solver, script, model, condition)):
                 return answer
-        solver = self._solver(script, condition)
+        return None
+
+    def find(self, condition: Term) -> Answer:
+        solver = self._solver(script := self._script(condition), condition)
         while (model := self._model(solver, script)) is not None:
             if answer := self._as_data(solver, script, model, condition):
                 return answer
@@ -128,18 +135,28 @@ class Solver(Method):
             search.spend(_STEPS_A_CALL)
             most = int(min(search.max_steps - search.steps, _STEPS_AT_FIRST * 3**attempt, 2**31))
             solver.set(rlimit=most + 1, random_seed=attempt, ctrl_c=False)
-            with ThreadPoolExecutor(1) as pool:  # Python hears Ctrl-C only outside a call to Z3
-                try:
-                    verdict = str(pool.submit(solver.check).result())
-                except KeyboardInterrupt:
-                    self._context.interrupt()
-                    raise
+            verdict = self._verdict(solver, _LEAST_SECONDS + most * _SECONDS_A_STEP)
             # Z3's own count of its work is the same on every machine, so each unit is a step.
             before, self._units = self._units, solver.statistics().get_key_value("rlimit count")
             search.spend(used := (self._units - before) % 2**32)
             if verdict != "unknown" or (used < most and attempt >= _ATTEMPTS):
                 break
         return verdict
+
+    def _verdict(self, solver: Any, seconds: float) -> str:
+        """Python hears Ctrl-C only outside a call to Z3, so that runs in a thread."""
+        end = time.process_time() + seconds
+        with ThreadPoolExecutor(1) as pool:
+            call = pool.submit(solver.check)
+            try:
+                while not wait([call], _POLL_SECONDS).done:
+                    if time.process_time() > end:
+                        raise OutOfReachError("the solver is stuck on the arithmetic")
+            finally:
+                while not call.done():
+                    self._context.interrupt()
+                    wait([call], _POLL_SECONDS)
+        return str(call.result())
 
     def _model(self, solver: Any, script: Script) -> dict[Term, Number] | None:
         """The values of the unknowns and of the opaque terms."""
@@ -159,6 +176,16 @@ class Solver(Method):
                 Fraction(value.as_string()) * ((term.grid or 1) if is_whole else 1)
             )
         return values
+
+
+class Relaxing(Method):
+    """The solver's first try, which other methods may follow before its last."""
+
+    def __init__(self, solver: Solver) -> None:
+        self._solver = solver
+
+    def find(self, condition: Term) -> Answer | None:
+        return self._solver.find_relaxed(condition)
 
 
 def _is_handy(term: Term, found: ValueSet) -> bool:

@@ -20,8 +20,10 @@ from typing import NamedTuple
 
 from rulec.geometry.search import Search
 from rulec.verifier.steps.methods.method import NEVER, Answer, Method
+from rulec.verifier.steps.terms.bounds import slopes_of
 from rulec.verifier.steps.terms.circuit import Circuit, weighted
-from rulec.verifier.steps.terms.points import Point, on_grid, representatives
+from rulec.verifier.steps.terms.edges import edge_before
+from rulec.verifier.steps.terms.points import Point, Ticks, on_grid, representatives
 from rulec.verifier.steps.terms.terms import (
     BELOW,
     CONDITIONS,
@@ -38,7 +40,8 @@ from rulec.verifier.steps.terms.terms import (
 
 # Terms evaluated to list one set. Past this the solver is quicker, unless floats hamper it.
 _MOST_WORK, _MOST_WORK_WITH_FLOATS = 6_000, 600_000
-_MOST_BITS = 2**18
+_MOST_BITS = 2**21
+_FEW_VALUES = 200
 _FOLDED = frozenset({Op.SUM, Op.MIN, Op.MAX, Op.ALL, Op.ANY})
 Recipe = Iterable[tuple[Term, Number]]
 
@@ -65,8 +68,12 @@ class ValueSets(Method):
         return Answer(partial(self.row, [(condition, 1)])) if 1 in found.values else NEVER
 
     def highest(self, value: Term, where: Term) -> Row | None:
+        rises = True
+        while _is_a_curve(value):
+            rises ^= slopes_of(value)[0] < 0
+            (value,) = value.arguments
         found = None if where.support else self.of(value)
-        return found and self.row([(value, found.values[-1])])
+        return found and self.row([(value, found.values[-1 if rises else 0])])
 
     def row(self, recipe: Recipe) -> dict[Term, Number]:
         """The variables that give these modules these values."""
@@ -137,7 +144,8 @@ class ValueSets(Method):
                 self.search.spend(2 * len(frontier))
                 seen = shared = 0
                 for each in frontier:
-                    shared |= seen & each.support
+                    is_opened = term.op in CONDITIONS and _is_a_curve(each)
+                    shared |= each.support if is_opened else seen & each.support
                     seen |= each.support
                 modules += (each for each in frontier if not each.support & shared)
                 left = [each for each in frontier if each.support & shared]
@@ -161,9 +169,10 @@ class ValueSets(Method):
             elif (found := self.of(each)) is None:
                 return None
             else:
-                values = (
-                    found.values if (cuts := edges[each]) is None else _one_each(found.values, cuts)
-                )
+                values = found.values
+                if (cuts := edges[each]) is None and len(values) > _FEW_VALUES:
+                    cuts = _edges_through(each, above)
+                values = values if cuts is None else _one_each(values, cuts)
             options.append(values)
             work *= len(values)
             if work > most:
@@ -225,7 +234,9 @@ class ValueSets(Method):
 
         digits = bin(prefixes[-1])[:1:-1]
         self.search.spend(work + len(digits))
-        return ValueSet([least + at * unit for at, bit in enumerate(digits) if bit == "1"], recipe)
+        return ValueSet(
+            Ticks(least, unit, [at for at, bit in enumerate(digits) if bit == "1"]), recipe
+        )
 
 
 def edges_by_term(terms: Iterable[Term]) -> defaultdict[Term, list[Edge] | None]:
@@ -238,6 +249,31 @@ def edges_by_term(terms: Iterable[Term]) -> defaultdict[Term, list[Edge] | None]
             elif (cuts := edges[each]) is not None:
                 cuts += term.data
     return edges
+
+
+def _is_monotone(term: Term) -> bool:
+    return len(term.arguments) == 1 and term.op in (Op.SUM, Op.ROUND, Op.CURVE)
+
+
+def _is_a_curve(term: Term) -> bool:
+    """Its values are dear to list, so its tests are better moved to what is beneath it."""
+    while _is_monotone(term) and term.op is not Op.CURVE:
+        (term,) = term.arguments
+    return term.op is Op.CURVE
+
+
+def _edges_through(term: Term, above: list[Term]) -> list[Edge] | None:
+    """The same for one term, also by way of monotone functions, as grades test a score's odds."""
+    edges: defaultdict[Term, list[Edge] | None] = defaultdict(list, {above[0]: None})
+    for user in sorted(above, key=lambda each: -each.number):
+        own = edges[user]
+        if user.op is Op.TEST:
+            own = user.data
+        elif own is not None:
+            own = [edge_before(user, edge) for edge in own] if _is_monotone(user) else None
+        for each in user.arguments:
+            edges[each] = None if own is None or (cuts := edges[each]) is None else [*cuts, *own]
+    return edges[term]
 
 
 def _last(pair: Sequence[Number]) -> Number:

@@ -147,13 +147,15 @@ def _quotient(top: Term, bottom: Term) -> Range:
 def _power(base: Term, exponent: Term) -> Range:
     """On positive bases a power is monotone in each argument, so its extremes are at corners."""
     if base.low <= 0 and exponent.low < 0:
-        return 0 if base.low == 0 else -TOO_LARGE, TOO_LARGE
+        return 0 if base.low == 0 else -inf, inf
     sizes = max(base.low, 0), max(base.high, -base.low)
     exponents = exponent.low, exponent.high
     corners = [power(_finite(size), _finite(each)) for size in sizes for each in exponents]
     is_exact = exponent.grid is not None and exponent.grid.denominator == 1
     error = 0 if is_exact or exponent.op is Op.CONSTANT else _FLOAT_ERROR
-    low, high = min(corners) * (1 - error), max(corners) * (1 + error)
+    low = min(*corners, TOO_LARGE) * (1 - error)
+    is_endless = max(corners) >= TOO_LARGE or (sizes[1] == inf and exponent.high > 0)
+    high = inf if is_endless else max(corners) * (1 + error)
     is_even = exponent.grid is not None and exponent.grid % 2 == 0
     return low if base.low >= 0 else 0 if is_even else -high, high
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from itertools import pairwise
 from math import inf
+from typing import Any
 
 from rulec.verifier.steps.terms.circuit import branches_of, weighted
 from rulec.verifier.steps.terms.terms import (
@@ -41,13 +42,13 @@ class Point:
 
     def __init__(self, known: Row, draw: Callable[[Term], Number] = usual) -> None:
         self.known = dict(known)
-        self._draw = draw
+        self.draw = draw
         self._origin: Point | None = None
         self._moved = 0
 
     def moved(self, variable: Term, value: Number) -> Point:
         """A neighbour, which borrows from this point whatever the move cannot change."""
-        other = Point({variable: value}, self._draw)
+        other = Point({variable: value}, self.draw)
         other._origin, other._moved = self, variable.support
         return other
 
@@ -84,7 +85,7 @@ class Point:
         if self._origin and not term.support & self._moved:
             return self._origin[term]
         if op is Op.VARIABLE:
-            value = self._draw(term)
+            value = self.draw(term)
         elif op is Op.CHOICE:
             taken = (then for condition, then in branches_of(arguments) if value_of(condition))
             value = value_of(next(taken, arguments[-1]))
@@ -98,6 +99,23 @@ class Point:
             value = compute(op, term.data, [value_of(each) for each in arguments])
         self.known[term] = value
         return value
+
+
+class Ticks(Sequence[Number]):
+    """Numbers as whole steps from the first. There may be too many to make Fractions of."""
+
+    def __init__(self, first: Number, unit: Number, ticks: Sequence[int]) -> None:
+        self.first, self.unit, self.ticks = first, unit, ticks
+
+    def at(self, tick: Number) -> Number:
+        return self.first + tick * self.unit
+
+    def __len__(self) -> int:
+        return len(self.ticks)
+
+    def __getitem__(self, index: Any) -> Any:
+        found = self.ticks[index]
+        return self.at(found) if isinstance(found, int) else Ticks(self.first, self.unit, found)
 
 
 def on_grid(term: Term, most: int) -> list[Number]:

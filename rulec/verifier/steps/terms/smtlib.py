@@ -8,20 +8,18 @@ few values becomes one case for each.
 from __future__ import annotations
 
 import math
-import struct
-from bisect import bisect_left
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
 from functools import reduce
 from itertools import product, takewhile
 
-from rulec.verifier.steps.terms.bounds import is_never_zero
+from rulec.verifier.steps.terms.bounds import is_never_zero, slopes_of
 from rulec.verifier.steps.terms.circuit import branches_of, weighted
-from rulec.verifier.steps.terms.points import on_grid
+from rulec.verifier.steps.terms.edges import edge_before
+from rulec.verifier.steps.terms.points import Ticks, on_grid
 from rulec.verifier.steps.terms.terms import (
     ABOVE,
     AT,
-    BELOW,
     CONDITIONS,
     Bound,
     Edge,
@@ -35,7 +33,6 @@ from rulec.verifier.steps.terms.terms import (
 )
 
 _FEW, _MOST_BITS = 512, 256
-_LAST_FLOAT = 0x7FEFFFFFFFFFFFFF  # its bits
 
 
 class Script:
@@ -162,17 +159,11 @@ class Script:
 
     def past(self, term: Term, edge: Edge) -> str:
         """That a term is above an edge."""
-        (value, side), is_flipped = edge, False
+        is_flipped = False
         while term not in self._given and len(term.arguments) == 1:
-            if term.op is Op.SUM:
-                (weight,), constant = term.data
-                value = Fraction(value - constant, weight)
-                side, is_flipped = (side, is_flipped) if weight > 0 else (-side, not is_flipped)
-            elif term.op is Op.ROUND:
-                value, side = _before_rounding(term, (value, side))
-            else:
-                value, side = before_curve(term.data, (value, side))
-            (term,) = term.arguments
+            is_flipped ^= slopes_of(term)[0] < 0
+            edge, (term,) = edge_before(term, edge), term.arguments
+        value, side = edge
         sign, reverse = (">", "<") if side == ABOVE else (">=", "<=")
         text = f"({sign} {self.text[term]} {number(value)})"
         if term.op is Op.QUOTIENT and term not in self._given and not self._few[term.arguments[1]]:
@@ -231,6 +222,8 @@ def _scaled(factor: Number, text: str) -> str:
 
 def runs_of(values: Sequence[Number], grid: Number | None) -> list[tuple[Number, Number]]:
     """Sorted values as the stretches of a grid that they fill."""
+    if isinstance(values, Ticks) and values.unit == grid:
+        return [(values.at(low), values.at(high)) for low, high in runs_of(values.ticks, 1)]
     runs: list[tuple[Number, Number]] = []
     for value in values:
         runs.append((runs.pop()[0] if runs and value - runs[-1][1] == grid else value, value))
@@ -258,31 +251,3 @@ def _near(term: Term, rounded: str, raw: str) -> str:
         return f"(<= (- {size}) (* 2.0 {error}) {size})"
     error = error if way == "up" else f"(- {error})"
     return f"(and (<= 0.0 {error}) (< {error} {size}))"
-
-
-def _before_rounding(term: Term, edge: Edge) -> Edge:
-    (unit, way), (value, side) = term.data, edge
-    first = unit * (-(-value // unit) if side == BELOW else value // unit + 1)  # that is past it
-    if way == "nearest":
-        return first - Fraction(unit, 2), BELOW if first > 0 else ABOVE
-    return (first, BELOW) if way == "down" else (first - unit, ABOVE)
-
-
-def before_curve(curve: Callable[[Number], Number], edge: Edge) -> Edge:
-    """The edge that a number is past just when its curve is past this one.
-
-    A curve sees only the nearest float64, so bisection over the floats finds it exactly.
-    """
-
-    def float_at(place: int) -> Fraction:
-        (size,) = struct.unpack("<d", struct.pack("<q", min(abs(place), _LAST_FLOAT)))
-        return Fraction(size if place > 0 else -size)
-
-    def is_past(value: Number) -> bool:
-        return (curve(value), AT) > edge
-
-    is_negative = is_past(0)
-    places = range(-_LAST_FLOAT, 1) if is_negative else range(_LAST_FLOAT + 1)
-    first = places[0] + bisect_left(places, True, key=lambda place: is_past(float_at(place)))
-    halfway = (float_at(first - 1) + float_at(first)) / 2
-    return halfway, BELOW if is_past(halfway) else ABOVE

@@ -63,6 +63,7 @@ class Domain:
     held: Callable[[Number], Number] | None = None
     cuts: Sequence[Number] = ()  # where the spec tests it, in order
     usual: Number = 0
+    is_label: bool = False
     flag_of: Term | None = None  # the variable that this one says is missing
 
 
@@ -179,8 +180,7 @@ def double(value: Number) -> Number:
 def power(base: Number, exponent: Number) -> Number:
     """0 where there is no such power, as for a root of a negative number."""
     with suppress(Undefined):
-        exact = plain(apply(Operation.POWER, [Fraction(base), Fraction(exponent)]))
-        return max(-TOO_LARGE, min(exact, TOO_LARGE))
+        return plain(apply(Operation.POWER, [Fraction(base), Fraction(exponent)]))
     if not base or (base < 0 and exponent.denominator > 1):
         return 0
     with suppress(OverflowError, ValueError):  # it has too many digits, yet may not be large
