@@ -124,11 +124,13 @@ def _usual_kind(spec: Spec, of_tree: Mapping[str, object], of_either: Mapping[st
     from rulec.geometry.lowering import lower
     from rulec.geometry.steps.trees import step_named
     from rulec.pictures.data.choosing import chosen_part
+    from rulec.pictures.tree.panels import sums_in
 
     step, term = of_either.get("step"), of_either.get("term")
     if isinstance(spec, Policy):
         if step is None:
-            is_whole = not (spec.learned or of_either or of_tree.keys() - {"row"})
+            is_model = spec.learned is not None and len(sums_in(spec)) == 1
+            is_whole = not (is_model or of_either or of_tree.keys() - {"row"})
             return "steps" if is_whole else "tree"
         # Only a tree can show a target that is not on the step's own scale.
         if "target" in of_either or not isinstance(step_named(spec, step).definition, Tree):

@@ -1,5 +1,7 @@
 """Pictures and reports of specs with steps."""
 
+import re
+
 import pytest
 
 import rulec
@@ -156,3 +158,14 @@ def test_every_outside_policy_gets_a_report(cases):
         assert all(
             step.name in parts["steps"] and step.name in parts["rules"] for step in spec.steps
         )
+
+
+@pytest.mark.parametrize("form", ["sum", "scorecard"])
+@pytest.mark.parametrize(("good", "bad"), [("good", "bad"), (0, 1)])
+def test_a_learned_form_shows_each_bands_rate_with_or_without_its_data(form, good, bad):
+    data = {"x": [0] * 100 + [1] * 200, "t": [bad] * 50 + [good] * 230 + [bad] * 20}
+    spec = rulec.learn(data, "t", form=form, event=bad)
+    for ax in rulec.plot_tree(spec), rulec.plot_tree(spec, data):
+        rates = [re.search(r"· (\d+)% (class )?(bad|1)$", each) for each in words(ax)]
+        assert sorted(each[1] for each in rates if each) == ["10", "50"]
+    assert "AUC" in Page(rulec.report(spec, data)).parts["fit"]

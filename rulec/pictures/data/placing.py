@@ -6,6 +6,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ from rulec.pictures.data.rows import leaves_of, read_rows
 from rulec.pictures.data.tallies import Tally
 from rulec.pictures.data.targets import default_target
 from rulec.pictures.draw.palette import Palette
+from rulec.scoring.scorer import scorer_of
 from rulec.scoring.steps.leaves import LeafFinder, leading_to
 from rulec.scoring.steps.scorer import step_scorer_of
 from rulec.spec.computed import Computed
@@ -99,12 +101,28 @@ class Placed:
         options = without_absent_weights(options, None, lambda it: table.find(it) is not None)
         if options.exposure is not None and table.find(options.exposure) is None:
             options = replace(options, exposure=None)
-        found = observed_response(spec, table, self.target, options)
-        if palette and palette.is_numeric and {*found.classes} & {Decimal(0), Decimal(1)}:
-            found = read_response(table, self.target, replace(options, task="regression"))
-        elif event is not None and not (palette and palette.is_numeric):
-            found = replace(found, classes=(f"not {event}", event))
+        if palette and palette.is_numeric:
+            found = observed_response(spec, table, self.target, options)
+            if Decimal(0) in found.classes or Decimal(1) in found.classes:
+                found = read_response(table, self.target, replace(options, task="regression"))
+        else:
+            found = self._classes_or_numbers(options, by_class=palette is not None)
         return replace(found, rows=found.rows[self._answered[found.rows]])
+
+    def _classes_or_numbers(self, options: Options, by_class: bool) -> Response:
+        """Two classes keep their own names. Of more, an event stands against the rest."""
+        read = partial(observed_response, self._spec, self.table, self.target)
+        found = read(replace(options, event=None))
+        if options.event is not None and len(found.classes) != 2:
+            return replace(read(options), classes=(f"not {options.event}", options.event))
+        if by_class and not found.classes and self._is_counted:
+            return read(replace(options, task="classification"))
+        return found
+
+    @property
+    def _is_counted(self) -> bool:
+        spec = self._spec
+        return isinstance(spec, Decision) and scorer_of(spec).outcomes.counted is not None
 
     def is_like(self, palette: Palette | None) -> bool:
         """Whether the target is of the outcomes' kind, so that both can have the same colours."""

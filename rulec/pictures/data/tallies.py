@@ -10,9 +10,10 @@ import numpy as np
 from rulec.analysis import tallying
 from rulec.analysis.evaluation import show_number
 from rulec.data.convert.cells import Array
+from rulec.geometry.steps.trees import Part
 from rulec.learner.problem.target import recorded
 from rulec.pictures.draw.phrases import percent, word
-from rulec.spec.model import ROOT, Decision, Leaf
+from rulec.spec.model import ROOT, Decision, Leaf, Spec
 from rulec.spec.statistics import rows_in
 from rulec.spec.types import Value
 
@@ -42,12 +43,22 @@ class Tally:
         target: str = "",
         event: str | None = None,
         withheld: Array | None = None,
+        whole: Spec | None = None,
     ) -> None:
-        """`seen` stands in for the spec's statistics; `withheld` marks leaves that give no rate."""
+        """`seen` stands in for the spec's statistics; `withheld` marks leaves that give no rate.
+
+        `whole` is the spec with steps that the tree is part of, which says what it was learned on.
+        """
         self.is_trained, self.target = seen is None, target
+        self.means_are_outcomes = seen is None and whole is None
         if seen is None:
-            seen = tallying.tally_statistics(spec, recorded(spec, "loss") in _GIVE_MEANS)
-            self.target, event = recorded(spec, "target") or "", recorded(spec, "event")
+            origin = whole or spec
+            self.target, event = recorded(origin, "target") or "", recorded(origin, "event")
+            are_means = self.means_are_outcomes and recorded(spec, "loss") in _GIVE_MEANS
+            seen = tallying.tally_statistics(spec, are_means)
+            if whole and event and seen and seen.totals is not None and not seen.classes:
+                shares = np.column_stack([seen.weight - seen.totals[:, 0], seen.totals[:, 0]])
+                seen = seen._replace(totals=shares, classes=(f"not {event}", event))
         self._seen, self._withheld = seen, withheld
         self.is_withholding = withheld is not None and bool(withheld[:-1].any())
         counts = seen.rows.tolist() if seen else [np.nan] * (len(spec.leaves) + 1)
@@ -64,6 +75,10 @@ class Tally:
         if seen and seen.totals is not None and len(self.labels) == 2:
             known = event if event in self.labels else None
             self.event = tallying.event_among(self.labels, seen.totals.sum(axis=0), known)
+
+    @classmethod
+    def trained(cls, spec: Spec, part: Part) -> Tally:
+        return cls(part.tree, whole=spec if part.step else None)
 
     def figures(self, start: int, stop: int) -> list[float]:
         """The share of each of `labels`, or without any the mean; none if they are not known."""

@@ -50,9 +50,10 @@ class Measured:
             try:
                 self._fit = self._evaluated(output)
             except (DataError, OptionError) as error:
-                self._excuse = f"The fit is left out: {error}."
+                self._excuse = f"The fit is left out, as rulec evaluate would say: {error}."
 
-    def _evaluated(self, output: str | None) -> Evaluation:
+    def _evaluated(self, output: str | None) -> Evaluation | None:
+        """None if the outcomes are no classes of the target, as `accept` is none of `bad`."""
         spec, response = self._spec, self._placed.response
         measure = partial(evaluate, spec, self.table, self.target, skip_refused=True)
         try:
@@ -61,9 +62,10 @@ class Measured:
             if output is not None or not isinstance(spec, Policy):
                 raise
             fit = measure(output=deciding_output(spec))
-        given = [each.outcome for each in fit.leaves]
-        if given and fit.classes and response and set(given).isdisjoint(response.classes):
-            raise DataError(f"no outcome of the spec is a value of {fit.target}")
+        given = {str(each.outcome).casefold() for each in fit.leaves}
+        seen = {str(each).casefold() for each in response.classes} if response else set()
+        if given and seen and fit.classes and given.isdisjoint(seen):
+            return None
         return fit
 
     def tally(self, part: Part) -> Tally:

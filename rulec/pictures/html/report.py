@@ -114,7 +114,7 @@ class _Page:
         self._extent: Extent | None = None
 
     def tally(self, part: Part) -> Tally:
-        return self._measured.tally(part) if self._measured else Tally(part.tree)
+        return self._measured.tally(part) if self._measured else Tally.trained(self.spec, part)
 
     def add_tree(self, part: Part, palette: Palette) -> None:
         measured, leaves = self._measured, len(part.tree.leaves)

@@ -92,7 +92,7 @@ def _figures(tree: Decision, tally: Tally) -> Columns:
             found[f"{tally.class_name(label)} rate"] = [
                 Figure(show_share(it[at]), it[at]) if it else Figure("", None) for it in figures
             ]
-    elif tally.target and not (tally.labels or tally.is_trained):
+    elif tally.target and any(figures) and not (tally.labels or tally.means_are_outcomes):
         found["observed"] = [
             Figure(show_number(it[0]), it[0]) if it else Figure("", None) for it in figures
         ]

@@ -164,7 +164,7 @@ class Diagram:
         if twig.kind == "leaf" and tally.labels:
             shares = tally.classes(*stretch)[:3]
             said += [f"{percent(share)} {tally.class_name(label)}" for label, share in shares]
-        elif twig.kind != "leaf" or not tally.is_trained:  # a trained leaf's mean is its outcome
+        elif twig.kind != "leaf" or not tally.means_are_outcomes:
             said.append(tally.rate(*stretch))
         return [*filter(None, said)]
 

@@ -65,7 +65,7 @@ def sums_in(policy: Policy) -> list[Step]:
     """The steps that have terms, but for those that are part of a later one."""
     found, covered = [], set()
     for step in reversed(policy.steps):
-        if step.name not in covered and len(addends := addends_of(policy, step)) > 1:
+        if step.name not in covered and (addends := addends_of(policy, step)):
             covered |= {each.step.name for each in addends}
             found += [step] * (not step.is_list)
     return found[::-1]
@@ -114,7 +114,7 @@ class _Bands:
         tally, stretch = self._diagram.tally, (twig.start, twig.stop)
         if twig.fault or twig.kind != "leaf":
             return "no answer" if twig.fault == "gap" else twig.fault
-        rate = tally.rate(*stretch) if tally.labels or not tally.is_trained else ""
+        rate = tally.rate(*stretch) if tally.labels or not tally.means_are_outcomes else ""
         return " · ".join(filter(None, [tally.words(*stretch), rate]))
 
     def paint(self, board: Board, x: float, y: float) -> None:

@@ -23,8 +23,10 @@ from rulec.pictures.tree.diagram import SHOWN_DEPTH, SHOWN_LEAVES, WIDEST_DOWNWA
 from rulec.pictures.tree.panels import Panels, addends_of, first_few, sums_in
 from rulec.scoring.steps.leaves import leading_to
 from rulec.spec.model import ROOT, Decision, Spec, require_spec
+from rulec.spec.printer import show_name
 from rulec.spec.steps import Policy, Step
 from rulec.support.errors import OptionError
+from rulec.support.prose import listed
 from rulec.verifier.check.checking import check
 
 MOST_LEAVES = 2_000
@@ -109,7 +111,10 @@ def plot_tree(
 def _total_named(policy: Policy, name: str | None) -> Step | None:
     """The step to draw in panels: that of this name if it has terms, or else the only sum."""
     if name is None:
-        return sums[0] if len(sums := sums_in(policy)) == 1 else None
+        if len(sums := sums_in(policy)) > 1:
+            names = listed([show_name(each.name) for each in sums], last="or")
+            raise OptionError(f"name a block or a sum with --step, such as {names}")
+        return sums[0] if sums else None
     step = step_named(policy, name)
     return step if addends_of(policy, step) else None
 
@@ -118,7 +123,7 @@ def _tallies(
     spec: Spec, parts: list[Part], data: Any, target: Any, options: ReadOptions, palette: Palette
 ) -> list[Tally]:
     if data is None:
-        return [Tally(each.tree) for each in parts]
+        return [Tally.trained(spec, each) for each in parts]
     from rulec.pictures.data.placing import Placed, warn_of_refused  # it loads the learner
 
     placed = Placed(spec, parts, data, target, options, None if parts[0].step else palette)

@@ -176,3 +176,12 @@ def test_no_rate_around_a_lone_row_gives_its_target_away():
     )
     assert "mean 24" not in Page(rulec.report(spec, data, "t")).parts["tree"]
     assert "mean 24" in Page(rulec.report(spec, data, "t", show_rows=True)).parts["tree"]
+
+
+@pytest.mark.parametrize("classes", [(0, 1), (False, True), ("ok", "bad")])
+def test_a_tree_learned_for_an_event_has_its_fit_and_its_rates(classes):
+    no, yes = classes
+    data = {"x": [0] * 20 + [1] * 20, "t": [yes] * 15 + [no] * 24 + [yes]}
+    spec = rulec.learn(data, "t", event=yes, prune="none")
+    parts = Page(rulec.report(spec, data)).parts
+    assert "|error rate|0.15|" in parts["fit"] and "|75.0%|" in parts["rules"]
