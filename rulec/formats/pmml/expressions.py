@@ -36,7 +36,7 @@ from rulec.formats.shared.xml_documents import required
 from rulec.spec.conditions import Condition, Operator
 from rulec.spec.formulas import Call, Formula, Name, Number, Operation
 from rulec.spec.steps import Combine, Terms
-from rulec.spec.types import Kind, Rounding, Type, Value
+from rulec.spec.types import Kind, Type, Value
 from rulec.support.errors import FormatError
 
 _NOT_EXPRESSIONS = ("Extension", "Value", "Interval", "Decisions", "ParameterField")
@@ -47,7 +47,6 @@ _SIGNS: dict[str, Callable[[float, float], float]] = {
     "/": operator.truediv,
 }
 _REPEATED = {"sum": Operation.ADD, "product": Operation.MULTIPLY, "avg": Operation.ADD}
-_ROUNDINGS: dict[str, Rounding] = {"floor": "down", "round": "down", "ceil": "up"}
 _COMPARISONS: dict[str, Operator] = {**ORDERINGS, "equal": "=", "notEqual": "!="}
 _MIRRORED: dict[str, Operator] = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
 _DEEPEST = 60
@@ -71,8 +70,8 @@ def derived_field(owner: Element, scope: Scope) -> Field:
     ):
         raise FormatError(f"the model casts it from {own.kind} to {data_type}")
     if not isinstance(field, Recoded | Scaled) and not isinstance(unswapped(field), Name):
-        step = scope.draft.field(scope.draft.let(name, scope.draft.quantity(field)))
-        field = type(field)(step.variable, False, False, step.swaps)
+        read = scope.draft.calculated if isinstance(field, Calculated) else scope.draft.field
+        field = read(scope.draft.let(name, scope.draft.quantity(field)))
     is_float = data_type == "float"
     field = replace(field, rounds=field.rounds or is_float, is_float=is_float, is_whole=is_whole)
     return with_order(field, owner)
@@ -141,6 +140,7 @@ class _Reader:
         if (
             function in ("min", "max")
             and len(given) == 2
+            and not isinstance(given[0], Calculated)
             and (limit := _fixed(given[1])) is not None
         ):
             beyond = given[0].compared(">" if function == "min" else "<", limit).true
@@ -173,13 +173,8 @@ class _Reader:
                 size = Call(Operation.MAX, (number, Call(Operation.NEGATE, (number,))))
                 return self._calculated(size, given, is_exact=True)
             case "floor" | "ceil" | "round", [number]:
-                if isinstance(given[0], Calculated | Scaled) and not self.draft.floats:
-                    raise inexact(self.name)
-                shifted = chain(number, Operation.ADD, Decimal("0.5") * (function == "round"))
-                missing = self.draft.may_be_blank(number)
-                whole = Type(Kind.INTEGER, rounding=_ROUNDINGS[function], missing=missing)
-                step = self.draft.let(f"{function}_{self.name}", shifted, whole)
-                self.draft.types[step.name] = replace(whole, rounding=None)
+                is_exact = not isinstance(given[0], Calculated | Scaled)
+                step = self.draft.rounded(f"{function}_{self.name}", number, function, is_exact)
                 return replace(self.draft.field(step), is_whole=True)
         raise FormatError(f"the model computes by Apply {excerpt(function)}, which steps cannot")
 
@@ -218,7 +213,9 @@ class _Reader:
                 return inverted(left.among([value]), sign == "!=")
             return left.compared(sign, value)
         for each in (left, right):
-            if isinstance(each, Calculated | Scaled) and not self.draft.floats:
+            if (isinstance(each, Scaled) and not self.draft.floats) or (
+                isinstance(each, Calculated) and not each.grid().is_exact
+            ):
                 raise inexact(self.name)
         first, second = (self.draft.number(each, self.name) for each in (left, right))
         test = versus(first, sign, second)
@@ -278,11 +275,10 @@ class _Reader:
     ) -> Field:
         if isinstance(formula, Number):
             return constant(formula.value)
-        field = self.draft.field(formula)
         is_whole = is_exact and all(each.is_whole for each in given)
         is_exact &= is_whole or not any(isinstance(x, Calculated | Scaled) for x in given)
-        kind = Field if is_exact or self.draft.floats else Calculated
-        return kind(field.variable, False, False, field.swaps, is_whole=is_whole)
+        read = self.draft.field if is_exact else self.draft.calculated
+        return replace(read(formula), is_whole=is_whole)
 
     def _normalised(self, part: Element, source: Field) -> Field:
         """A line through points, which goes on past the ends unless `outliers` says not."""
@@ -295,7 +291,8 @@ class _Reader:
         }
         if len(slopes) != 1 or any(a[0] >= b[0] for a, b in pairwise(points)):
             raise FormatError("rulec reads a NormContinuous only if it rises or falls throughout")
-        if isinstance(source, Calculated) or not source.variable.type.is_number:
+        is_calculated = isinstance(source, Calculated)
+        if is_calculated or not source.variable.type.is_number:
             source = self.draft.field(self.draft.let(self.name, self.draft.number(source)))
         if (treatment := part.get("outliers", "asIs")) != "asIs":
             ends: list[tuple[Operator, Decimal]] = [("<", points[0][0]), (">", points[-1][0])]
@@ -318,7 +315,8 @@ class _Reader:
             held = Call(Operation.MIN, (held, Number(right))) if points[place + 2 :] else held
             share = chain(chain(held, Operation.SUBTRACT, left), Operation.DIVIDE, right - left)
             formula = chain(formula, Operation.ADD, chain(share, Operation.MULTIPLY, high - low))
-        return scaled(source, line, slopes.pop(), formula)
+        found = scaled(source, line, slopes.pop(), formula)
+        return self._calculated(self.draft.number(found, self.name), []) if is_calculated else found
 
 
 def _constant(part: Element) -> Field:

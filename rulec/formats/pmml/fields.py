@@ -21,6 +21,7 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from rulec.formats.models.splits import below, is_noisy
+from rulec.formats.pmml.grids import Grid
 from rulec.formats.read.assembling import NUMBER, exact_float, excerpt, read_unpadded
 from rulec.formats.read.conforming import (
     FALSE,
@@ -205,14 +206,23 @@ def constant(value: Value | None, is_whole: bool = False) -> Recoded:
     return Recoded(Variable("", Type(kind)), False, False, [(TRUE, value)], is_whole=is_whole)
 
 
+@dataclass(frozen=True, kw_only=True)
 class Calculated(Field):
-    """What the model computes in floats from several numbers. No exact cut follows that."""
+    """What the model computes in floats. It can be cut only where their error cannot matter."""
+
+    grid: Callable[[], Grid]
 
     def ordering(self, sign: Operator, value: Value) -> Condition:
-        raise inexact(self.variable.name)
+        self._require_clear([value])
+        return super().ordering(sign, value)
 
     def listing(self, values: Sequence[Value]) -> Condition:
-        raise inexact(self.variable.name)
+        self._require_clear(values)
+        return super().listing(values)
+
+    def _require_clear(self, cuts: Sequence[Value]) -> None:
+        if not all(isinstance(x, Decimal) and self.grid().is_clear_of(x) for x in cuts):
+            raise inexact(self.variable.name)
 
 
 def inexact(name: str) -> FormatError:

@@ -23,7 +23,7 @@ from rulec.formats.pmml.fields import Field
 from rulec.formats.pmml.predicates import predicate_of
 from rulec.formats.pmml.regression import read_regression
 from rulec.formats.pmml.schema import targets_of, treated
-from rulec.formats.pmml.scopes import Prediction, Quantity, Scope, simplest
+from rulec.formats.pmml.scopes import ROUNDINGS, Prediction, Quantity, Scope, simplest
 from rulec.formats.pmml.scorecards import read_scorecard
 from rulec.formats.pmml.scores import Scores
 from rulec.formats.pmml.segments import Combination, Segment, first_that_applies, label
@@ -35,11 +35,10 @@ from rulec.spec.conditions import Condition
 from rulec.spec.formulas import Call, Formula, Number, Operation
 from rulec.spec.model import Leaf
 from rulec.spec.steps import Tree
-from rulec.spec.types import Kind, Rounding, Type, Value
+from rulec.spec.types import Value
 from rulec.support.errors import FormatError
 
 WHOLE_MODELS = (*MODELS, "Scorecard", "MiningModel", "RegressionModel")
-_ROUNDINGS: dict[str, Rounding] = {"round": "down", "floor": "down", "ceiling": "up"}
 _DEEPEST = 10
 
 
@@ -97,7 +96,7 @@ def read_model(model: Element, scope: Scope, name: str, depth: int = 0) -> Predi
 
 
 def _as_field(scope: Scope, name: str, output: Callable[[], Quantity]) -> Field:
-    return scope.draft.field(scope.draft.let(name, output()))
+    return scope.draft.calculated(scope.draft.let(name, output()))
 
 
 def _tree(model: Element, scope: Scope, scores: Scores) -> Prediction:
@@ -221,11 +220,8 @@ def _targeted(found: Prediction, scope: Scope, scores: Scores, name: str) -> Pre
             number = Call(limit, (number, Number(given[key]))) if key in given else number
         number = chain(number, Operation.MULTIPLY, given.get("rescaleFactor", ONE))
         value = chain(number, Operation.ADD, given.get("rescaleConstant", ZERO))
-        if cast in _ROUNDINGS:
-            value = chain(value, Operation.ADD, Decimal("0.5") * (cast == "round"))
-            whole = Type(Kind.INTEGER, rounding=_ROUNDINGS[cast], missing=draft.may_be_blank(value))
-            value = draft.let(f"{name}_rounded", value, whole)
-            draft.types[value.name] = replace(whole, rounding=None)
+        if cast in ROUNDINGS:
+            value = draft.rounded(f"{name}_rounded", value, cast)
     (default,) = scores.null().values
     if default is not None and draft.may_be_blank(value):
         if not scores.is_regression:

@@ -5,27 +5,29 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
-from functools import cache
+from functools import cache, partial
 from xml.etree.ElementTree import Element
 
-from rulec.formats.pmml.blocks import Block, always, first_of, outcome
-from rulec.formats.pmml.fields import Field, Recoded, Scaled
+from rulec.formats.pmml.blocks import ZERO, Block, always, chain, first_of, outcome
+from rulec.formats.pmml.fields import Calculated, Field, Recoded, Scaled, inexact
+from rulec.formats.pmml.grids import Grids
 from rulec.formats.pmml.schema import Inputs
 from rulec.formats.read.assembling import assemble, at, excerpt
 from rulec.formats.read.conforming import FALSE, TRUE, either
 from rulec.formats.read.tidying import tidy
 from rulec.spec.computed import Computed
 from rulec.spec.conditions import Condition, IsMissing, atoms
-from rulec.spec.formulas import Formula, Name, Number, names_in
+from rulec.spec.formulas import Formula, Name, Number, Operation, names_in
 from rulec.spec.inference import PolicyBuilder, type_of
 from rulec.spec.model import Keyword
 from rulec.spec.steps import Step, Terms, Tree, tested_by
-from rulec.spec.types import Kind, Type, Value, Variable
+from rulec.spec.types import Kind, Rounding, Type, Value, Variable
 from rulec.support.errors import FormatError, LimitError
 from rulec.support.limits import MAX_STEPS
 
 Quantity = Formula | Tree | Terms  # a value that may not have a name yet
 _DEEPEST_FIELDS = 40
+ROUNDINGS: dict[str, Rounding] = {"floor": "down", "round": "down", "ceil": "up", "ceiling": "up"}
 
 
 class Draft:
@@ -43,6 +45,7 @@ class Draft:
         self.resolving: list[tuple[int, str]] = []
         self._builder = PolicyBuilder(self.inputs)
         self.types = self._builder.types
+        self._grids = Grids(self._builder.steps)
         self._names: dict[object, tuple[Quantity, Name]] = {}
 
     def let(self, wanted: str, quantity: Quantity, type: Type | None = None) -> Name:
@@ -98,6 +101,24 @@ class Draft:
         type = self.types.setdefault(name, type_of(formula, self.types))
         blank = self.blank(formula)
         return Field(Variable(name, type), False, False, [(blank, None)] * (blank != FALSE))
+
+    def calculated(self, formula: Formula) -> Field:
+        """The field of a value that an evaluator holds in floats."""
+        field = self.field(formula)
+        if self.floats or not field.variable.type.is_number:
+            return field
+        grid = cache(partial(self._grids.of, formula))
+        return Calculated(field.variable, False, False, field.swaps, grid=grid)
+
+    def rounded(self, wanted: str, number: Formula, how: str, is_exact: bool = False) -> Name:
+        """A step that makes a number whole, in one of the ways in `ROUNDINGS`."""
+        shift = Decimal("0.5") if how == "round" else ZERO
+        if not (is_exact or self.floats or self._grids.of(number).is_clear_of(shift, period=1)):
+            raise inexact(number.name if isinstance(number, Name) else wanted)
+        whole = Type(Kind.INTEGER, rounding=ROUNDINGS[how], missing=self.may_be_blank(number))
+        step = self.let(wanted, chain(number, Operation.ADD, shift), whole)
+        self.types[step.name] = replace(whole, rounding=None)
+        return step
 
     def quantity(self, field: Field) -> Quantity:
         """A field's value, with its swaps made."""

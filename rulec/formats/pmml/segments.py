@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
 from functools import cache, partial
 from typing import NamedTuple
@@ -133,16 +134,38 @@ class Combination:
         if self.treatment == "continue" and is_vote and (blanks := self._blanks()) is not None:
             most = Call(Operation.MAX, (*totals.values(), Number(ZERO)))
             void = either(void, versus(blanks, ">", most))  # "no prediction" wins the vote
-        draft.notes.append(
-            "Of classes that tie, the first in the target's list wins. Evaluators differ on that."
-        )
+        ranks = self._untied(totals) if is_vote else list(totals.values())
 
         def share(value: Value) -> Quantity:
             total = totals.get(value, Number(ZERO))
             return self._unless(void, chain(total, Operation.DIVIDE, weight))
 
-        value = self._unless(void, winner(draft, classes, list(totals.values())))
+        value = self._unless(void, winner(draft, classes, ranks))
         return Prediction(value, classes, cache(share))
+
+    def _untied(self, totals: Mapping[Value, Name]) -> list[Formula]:
+        """Of classes that tie, the one with the earliest vote wins. It gets a part of a vote."""
+        weights = [each.weight for each in self.segments]
+        count = len(weights)
+        if set(weights) == {ONE} and self._weight() == Number(Decimal(count)):
+            # Two that tie have at least an even share each, so one is named this early.
+            count -= 2 * math.ceil(count / len(totals)) - 1
+        if count <= 0 or len(totals) < 2:
+            return list(totals.values())
+        places = len(str(count)) + max(len(f"{x:f}".partition(".")[2]) for x in weights)
+        ranks = []
+        for value, total in totals.items():
+            terms = [always(ZERO, "in a tie, the earliest vote wins")]
+            for place, block in enumerate(self._votes(value)[:count]):
+                part = Decimal(count - place).scaleb(-places)
+                block = merged(with_leaves(block, partial(_if_voted, part)))
+                if set(outcomes_of(block)) != {ZERO}:
+                    terms.append(as_term(first_of([(self.segments[place].applies, block)])))
+            early = Terms(Combine.HIGHEST, tuple(each for each in terms if each))
+            ranks.append(
+                chain(total, Operation.ADD, self.draft.let(f"early_{label(value)}", early))
+            )
+        return ranks
 
     def _require(self, methods: Sequence[str]) -> None:
         if self.method not in methods:
@@ -302,8 +325,12 @@ def _vote(value: Value, leaf: Leaf) -> Decimal | None:
     return None if leaf.values[0] is None else Decimal(leaf.values[0] == value)
 
 
+def _if_voted(part: Decimal, leaf: Leaf) -> Decimal:
+    return part if leaf.values[0] else ZERO
+
+
 def _weighted(weight: Decimal, leaf: Leaf) -> Formula | Value | None:
     (value,) = leaf.values
     if isinstance(value, Decimal):
-        return exact_float(float(weight * value))
+        return exact_float(float(weight) * float(value))
     return None if value is None else chain(weight, Operation.MULTIPLY, formula_in(value))

@@ -15,6 +15,7 @@ from tests.formats.pmml.whole_documents import (
     model,
     output,
     segmented,
+    votes,
     whole,
 )
 
@@ -105,3 +106,56 @@ def test_reasons_rank_by_points_lost_and_add_no_faults(tmp_path):
     expected = {"y": [10, 15, 25], "r1": ["A", "N", "A"], "r2": ["N", "A", None]}
     assert columns(spec, rows) == expected
     assert not rulec.check(spec).findings
+
+
+def chained(parts, cut, method="sum"):
+    """Each part gives one number where a < 1, or else another; a last tree cuts their total."""
+    trees = [
+        stump(simple("a", "lessThan", 1)).replace('e="1">', f'e="{x}" >').replace('"2">', f'"{y}">')
+        for x, y in parts
+    ]
+    segments = [("<True/>", each, 1) for each in trees]
+    first = segmented("regression", method, segments, outputs=output("m", "predictedValue"))
+    last = stump(simple("m", "lessOrEqual", cut), ["m"])
+    return whole(segmented("regression", "modelChain", [("<True/>", x, 1) for x in (first, last)]))
+
+
+@pytest.mark.parametrize(
+    ("parts", "cut", "method", "is_safe"),
+    [
+        ([(0.1, 5), (0.2, 7)], 0.3, "sum", False),
+        ([(0.1, 5), (0.2, 7)], 0.15, "average", False),
+        ([(0.1, 5), (0.2, 7)], 0.35, "sum", True),
+        ([(0.1, 5), (0.2, 7)], 0.2, "selectFirst", True),
+        ([(0.25, 5), (3, 7)], 3.25, "sum", True),
+    ],
+)
+def test_a_cut_on_an_earlier_result_needs_consent_if_floats_can_cross_it(
+    parts, cut, method, is_safe, tmp_path
+):
+    text = chained(parts, cut, method)
+    if not is_safe:
+        with pytest.raises(rulec.FormatError, match=r"'m'.*--floats"):
+            imported(tmp_path, "in.pmml", text)
+    spec = imported(tmp_path, "in.pmml", text, floats=not is_safe)
+    assert rulec.predict(spec, {"a": [0, 1]}).tolist() == [1, 2]
+
+
+def test_rounding_a_sum_needs_consent_if_floats_can_cross_a_half(tmp_path):
+    def rounded(*scores):
+        trees = [stump("<True/>").replace('e="1"', f'e="{x}"') for x in scores]
+        cast = '<Targets><Target castInteger="round"/></Targets>'
+        top = segmented("regression", "sum", [("<True/>", x, 1) for x in trees], before=cast)
+        return imported(tmp_path, "in.pmml", whole(top))
+
+    assert "rounded" in str(rounded(0.2, 0.4))
+    with pytest.raises(rulec.FormatError, match="--floats"):
+        rounded(0.7, 0.1, 0.7)
+
+
+@pytest.mark.parametrize("count", [2, 3, 4, 5])
+def test_a_tied_vote_goes_to_the_class_that_is_named_first(count, tmp_path):
+    text, rows = votes(count)
+    found = columns(imported(tmp_path, "in.pmml", text), rows)["y"]
+    ballots = [list(row.values()) for row in rows]
+    assert found == [max(each, key=each.count) for each in ballots]

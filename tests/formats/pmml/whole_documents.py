@@ -184,6 +184,22 @@ def _chain(rng):
     return segmented("classification", "modelChain", segments, more)
 
 
+def votes(count):
+    """A vote in which each tree names the class in an input of its own, and every ballot."""
+    names, segments = [f"x{n}" for n in range(count)], []
+    for name in names:
+        nodes = "".join(f'<Node score="{x}">{simple(name, "equal", x)}</Node>' for x in CLASSES)
+        tree = model("TreeModel", "classification", f"<Node><True/>{nodes}</Node>", fields=[name])
+        segments.append(("<True/>", tree, 1))
+    text = whole(segmented("classification", "majorityVote", segments, fields=names))
+    labels = "".join(f'<Value value="{each}"/>' for each in CLASSES)
+    field = '<DataField name="{}" optype="categorical" dataType="string">{}</DataField>'
+    fields = "".join(field.format(name, labels) for name in names)
+    ballots = itertools.product(CLASSES, repeat=count)
+    rows = [dict(zip(names, each, strict=True)) for each in ballots]
+    return text.replace("<DataDictionary>", f"<DataDictionary>{fields}"), rows
+
+
 def random_whole(seed):
     rng = random.Random(seed)
     makers = [
