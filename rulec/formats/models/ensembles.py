@@ -93,14 +93,19 @@ def as_steps(
     if classes:
         builder.output(target, _winner(ensemble, margins), class_type(classes))
     if ensemble.link is None:
-        first, *others = map(exp, margins)
-        scale = let("scale", Chain(first, tuple((Operation.ADD, each) for each in others)))
-        values: list[Formula] = [Chain(exp(x), ((Operation.DIVIDE, scale),)) for x in margins]
+        values = [_softmax(each, margins) for each in margins]
     else:
         values = list(map(ensemble.link, margins)) if ensemble.gives_shares else []
     for name, value in zip(shares or outputs, values, strict=False):
         builder.output(name, value)
     return builder.policy()
+
+
+def _softmax(own: Formula, margins: Sequence[Formula]) -> Formula:
+    """Written as `1 / (1 + exp(other - own) + ...)`, it plainly lies between 0 and 1."""
+    one = Number(Decimal(1))
+    odds = (exp(Chain(x, ((Operation.SUBTRACT, own),))) for x in margins if x is not own)
+    return Chain(one, ((Operation.DIVIDE, Chain(one, tuple((Operation.ADD, x) for x in odds))),))
 
 
 def _winner(ensemble: Ensemble, margins: Sequence[Formula]) -> steps.Tree:

@@ -11,7 +11,7 @@ from rulec.formats.read.conforming import TRUE
 from rulec.language.parser import parse
 from rulec.spec.steps import Policy, Terms, Tree, as_policy
 
-_MOST_BRANCHES = 120  # each is a question for the solver, and an import should be quick
+_MOST_BRANCHES = 2_000  # each is a question for the prover; 30 characteristics have about 300
 
 
 def without_dead_branches(policy: Policy, own: Collection[str]) -> Policy:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -34,6 +35,7 @@ from rulec.spec.types import Kind, Type
 from rulec.support.errors import FormatError
 
 _NO_ATTRIBUTE = Leaf((None,))
+_MOST_RIVALS = 9
 
 
 class _Characteristic(NamedTuple):
@@ -47,6 +49,9 @@ class _Reason(NamedTuple):
     code: str
     applies: Condition
     distance: Name  # from the baseline
+
+
+_Rival = tuple[str | Name, Condition, Name]  # a reason, or the best of several
 
 
 def read_scorecard(model: Element, scope: Scope) -> Prediction:
@@ -155,21 +160,33 @@ class _Reasons:
     def _next(self) -> Quantity:
         draft, rank = self.draft, len(self._ranks) + 1
         earlier = [draft.let(f"reason{n}", each).name for n, each in enumerate(self._ranks, 1)]
-        left = [
-            (both(applies, *(Compare(name, "!=", code) for name in earlier)), code, distance)
+        left: list[_Rival] = [
+            (code, both(applies, *(Compare(name, "!=", code) for name in earlier)), distance)
             for code, applies, distance in self._candidates
         ]
-        terms = [first_of([(where, always(distance))]) for where, _, distance in left]
-        if all(where != TRUE for where, _, _ in left):
+        # `check` asks whether each branch can win, which is far easier to tell among a few.
+        if len(left) > _MOST_RIVALS:
+            size, heats = math.isqrt(len(left)), list[_Rival]()
+            for number, start in enumerate(range(0, len(left), size), 1):
+                name = f"{rank}_part{number}"
+                most, code = self._best(left[start : start + size], name, may_lack=False)
+                heats.append((draft.let(f"reason{name}", code), TRUE, most))
+            left = heats
+        return self._best(left, str(rank), may_lack=rank > self._sure)[1]
+
+    def _best(self, rivals: Sequence[_Rival], name: str, may_lack: bool) -> tuple[Name, Quantity]:
+        """The greatest distance, and the first code that has it."""
+        draft = self.draft
+        terms = [first_of([(where, always(distance))]) for _, where, distance in rivals]
+        if all(where != TRUE for _, where, _ in rivals):
             terms.append(always(-ONE, "no reason is left"))
         most = draft.let(
-            f"most_{self.side}{rank}", draft.as_own(Terms(Combine.HIGHEST, tuple(terms)))
+            f"most_{self.side}{name}", draft.as_own(Terms(Combine.HIGHEST, tuple(terms)))
         )
-        none_left = FALSE if rank <= self._sure else Compare(most.name, "<", ZERO)
+        none_left = Compare(most.name, "<", ZERO) if may_lack else FALSE
         cases = [(either(none_left, draft.blank(most)), always(None))]
-        cases += [
-            (both(x, versus(distance, "=", most)), always(code)) for x, code, distance in left
-        ]
+        cases += [(both(x, versus(gap, "=", most)), always(code)) for code, x, gap in rivals]
         cases[-1] = TRUE, cases[-1][1]
         codes = tuple(dict.fromkeys(each.code for each in self._candidates))
-        return draft.as_own(Tree(first_of(cases)), Type(Kind.LABELS, labels=codes, missing=True))
+        type = Type(Kind.LABELS, labels=codes, missing=True)
+        return most, draft.as_own(Tree(first_of(cases)), type)

@@ -1,10 +1,13 @@
 """PMML that is more than one tree, in and out."""
 
+import random
+from collections import Counter
+
 import pytest
 
 import rulec
 from tests.formats.foreign import imported
-from tests.formats.pmml.documents import simple
+from tests.formats.pmml.documents import NUMBER, simple
 from tests.formats.pmml.whole_documents import (
     INPUTS,
     POLICIES,
@@ -105,6 +108,33 @@ def test_reasons_rank_by_points_lost_and_add_no_faults(tmp_path):
     rows = [{"a": a, "n": n} for a, n in ((0, 0), (1, 0), (0, 1))]
     expected = {"y": [10, 15, 25], "r1": ["A", "N", "A"], "r2": ["N", "A", None]}
     assert columns(spec, rows) == expected
+    assert not rulec.check(spec).findings
+
+
+@pytest.mark.parametrize("codes", [11, 7])
+def test_many_reasons_rank_as_a_sort_does_and_add_no_faults(codes, tmp_path):
+    rng, body, names = random.Random(codes), "", [f"x{n}" for n in range(11)]
+    points = {name: [rng.randint(0, 4) for _ in range(2)] for name in names}
+    for place, (name, (low, high)) in enumerate(points.items()):
+        body += (
+            f'<Characteristic reasonCode="R{place % codes}" baselineScore="2">'
+            f'<Attribute partialScore="{low}">{simple(name, "lessThan", 1)}</Attribute>'
+            f'<Attribute partialScore="{high}"><True/></Attribute></Characteristic>'
+        )
+    ranks = "".join(output(f"r{x}", "reasonCode", f'rank="{x}"', "", "string") for x in (1, 2, 3))
+    body = f"<Characteristics>{body}</Characteristics>"
+    fields = "".join(NUMBER.format(name, "double", "") for name in names)
+    text = whole(model("Scorecard", "regression", body, "", ranks, names))
+    text = text.replace("<DataDictionary>", f"<DataDictionary>{fields}")
+    spec = imported(tmp_path, "in.pmml", text, blanks=False)
+    rows = [{name: rng.randint(0, 1) for name in names} for _ in range(200)]
+    found = columns(spec, rows)
+    for at, row in enumerate(rows):
+        lost = Counter()
+        for place, name in enumerate(names):
+            lost[f"R{place % codes}"] += 2 - points[name][row[name]]
+        ranked = [code for code, gap in lost.most_common() if gap >= 0] + [None] * 3
+        assert [found[f"r{x}"][at] for x in (1, 2, 3)] == ranked[:3]
     assert not rulec.check(spec).findings
 
 
