@@ -26,8 +26,12 @@ class Operation(StrEnum):
     NEGATE = "negate"
     MIN = "min"
     MAX = "max"
-    EXP = "exp"  # float64, as is LOGISTIC
+    EXP = "exp"  # float64, as are LN and LOGISTIC
+    LN = "ln"
     LOGISTIC = "logistic"
+
+
+CURVES = Operation.EXP, Operation.LN, Operation.LOGISTIC  # each rises with its one argument
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +59,7 @@ class Chain:
 
 @dataclass(frozen=True, slots=True)
 class Call:
-    """`-a`, `a ^ b`, `exp(a)`, `logistic(a)`, or `min` or `max` of two or more."""
+    """`-a`, `a ^ b`, a function of one number, or `min` or `max` of two or more."""
 
     operation: Operation
     arguments: tuple[Formula, ...]

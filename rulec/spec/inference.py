@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from rulec.spec.computed import Computed
 from rulec.spec.conditions import Condition
-from rulec.spec.formulas import Formula, Name, Operation, fold, names_in
+from rulec.spec.formulas import CURVES, Formula, Name, Operation, fold, names_in
 from rulec.spec.steps import Definition, Policy, Step, Terms, Tree, outputs_of
 from rulec.spec.types import Kind, Type, Value, Variable
 from rulec.support.limits import MAX_DECIMAL_PLACES
@@ -72,7 +72,7 @@ def _apply(operation: Operation, arguments: list[_Grid]) -> _Grid:
         base, (places, exponent) = arguments
         if exponent is not None and exponent >= 0 and not places and base.places < _OFF_GRID:
             return _Grid(min(base.places * int(exponent), _OFF_GRID))
-    if operation in (Operation.POWER, Operation.DIVIDE, Operation.EXP, Operation.LOGISTIC):
+    if operation in (Operation.POWER, Operation.DIVIDE, *CURVES):
         return _Grid(_OFF_GRID)
     return _Grid(max(each.places for each in arguments))
 

@@ -207,8 +207,8 @@ async def test_hover_shows_what_a_step_can_be(buffer):
 @pytest.mark.parametrize(
     ("typed", "offered"),
     [
-        ("let x = 2 * ", "age points min max exp logistic"),
-        ("let x = min(age, ", "age points min max exp logistic"),
+        ("let x = 2 * ", "age points min max exp ln logistic"),
+        ("let x = min(age, ", "age points min max exp ln logistic"),
         ("let x =\n    if ", "age job points reasons grade"),
         ("let x =\n    if grade = ", "low high"),
         ("let x: {a, b} =\n    if age < 3 -> ", "a b"),

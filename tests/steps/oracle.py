@@ -24,6 +24,7 @@ CALLS = {
     "max": max,
     "^": lambda a, b: a**b if b.denominator == 1 else Fraction(repr(math.pow(a, b))),
     "exp": lambda a: Fraction(repr(math.exp(a))),
+    "ln": lambda a: Fraction(repr(math.log(a))),
     "logistic": lambda a: Fraction(repr(1 / (1 + math.exp(-a)))),
 }
 

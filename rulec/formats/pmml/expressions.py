@@ -162,8 +162,8 @@ class _Reader:
                 total, is_whole = chain(total, Operation.DIVIDE, Decimal(len(numbers))), False
             return self._calculated(total, given, is_whole)
         match function, numbers:
-            case "exp", [number]:
-                return self._calculated(Call(Operation.EXP, (number,)), given)
+            case "exp" | "ln", [number]:
+                return self._calculated(Call(Operation(function), (number,)), given)
             case "pow", [_, _]:
                 return self._calculated(Call(Operation.POWER, tuple(numbers)), given)
             case "sqrt", [number]:

@@ -148,7 +148,9 @@ class _Reasons:
                     first_of([(x.applies, always(x.distance))]) for x in found if x.code == code
                 )
                 totals[code] = draft.let(f"{code}_{self.side}", Terms(Combine.SUM, tuple(terms)))
-        return [each._replace(distance=totals.get(each.code, each.distance)) for each in found]
+        return list(
+            dict.fromkeys(x._replace(distance=totals.get(x.code, x.distance)) for x in found)
+        )
 
     def ranked(self, rank: int) -> Quantity:
         if rank > min(len(self._candidates), len(self.parts)):
@@ -164,15 +166,16 @@ class _Reasons:
             (code, both(applies, *(Compare(name, "!=", code) for name in earlier)), distance)
             for code, applies, distance in self._candidates
         ]
+        may_lack = rank > self._sure
         # `check` asks whether each branch can win, which is far easier to tell among a few.
         if len(left) > _MOST_RIVALS:
             size, heats = math.isqrt(len(left)), list[_Rival]()
             for number, start in enumerate(range(0, len(left), size), 1):
                 name = f"{rank}_part{number}"
-                most, code = self._best(left[start : start + size], name, may_lack=False)
+                most, code = self._best(left[start : start + size], name, may_lack)
                 heats.append((draft.let(f"reason{name}", code), TRUE, most))
             left = heats
-        return self._best(left, str(rank), may_lack=rank > self._sure)[1]
+        return self._best(left, str(rank), may_lack)[1]
 
     def _best(self, rivals: Sequence[_Rival], name: str, may_lack: bool) -> tuple[Name, Quantity]:
         """The greatest distance, and the first code that has it."""

@@ -139,16 +139,15 @@ class Values:
             if engine.title == "Snowflake":  # it has GREATEST_IGNORE_NULLS
                 skips = bool(node.args.get("ignore_nulls"))
             return arithmetic.extreme(numbers, is_greatest, skips, node, name)
-        if isinstance(node, exp.Neg | exp.Abs | exp.Exp):
+        if isinstance(node, exp.Neg | exp.Abs | exp.Exp | exp.Ln):
             inner = self._number(node.this)
             if isinstance(node, exp.Neg):
                 return terms.negated(inner)
             known = inner._replace(is_signed=False)
             if isinstance(node, exp.Abs):
                 return called(Operation.MAX, [inner, terms.negated(inner)], known)
-            return called(
-                Operation.EXP, [inner], known._replace(sort=Sort.FLOAT, drift=Drift.NOISY)
-            )
+            curve = Operation.EXP if isinstance(node, exp.Exp) else Operation.LN
+            return called(curve, [inner], known._replace(sort=Sort.FLOAT, drift=Drift.NOISY))
         if isinstance(node, exp.Round | exp.Floor | exp.Ceil):
             return self._rounded(node, name)
         raise refusal(

@@ -73,8 +73,8 @@ def _refuse_floats(script: Script, questions: list[str]) -> None:
             used.update(symbols)
     if any(script.text[each] in used for each in script.opaque):
         raise FormatError(
-            "SMT-LIB has no exact `exp`, `logistic` or `^`; rulec can write one only where it is "
-            "compared with constants"
+            "SMT-LIB has no exact `exp`, `ln`, `logistic` or `^`; rulec writes one only where it "
+            "is compared with constants"
         )
 
 

@@ -1,7 +1,7 @@
 """What each operation of a formula means: exact, on rationals.
 
-`exp`, `logistic` and a power that is not whole go through float64, and their result stands for the
-shortest decimal that prints it, as a float in data does.
+`exp`, `ln`, `logistic` and a power that is not whole go through float64, and their result stands
+for the shortest decimal that prints it, as a float in data does.
 """
 
 from __future__ import annotations
@@ -51,6 +51,13 @@ def _exp(value: Fraction) -> Fraction:
     return _in_float(math.exp, max(value, Fraction(-800)))
 
 
+def _ln(value: Fraction) -> Fraction:
+    if value <= 0:
+        raise Undefined("takes the logarithm of zero or less")
+    # Beyond float64, a number counts as the nearest that it holds.
+    return _in_float(math.log, min(max(value, Fraction(1, 2**1074)), Fraction(2**1024 - 2**971)))
+
+
 def _logistic(value: Fraction) -> Fraction:
     if value < -709:  # where exp(-value) overflows
         return Fraction(0)
@@ -67,6 +74,7 @@ _MEANINGS: dict[Operation, Callable[..., Fraction]] = {
     Operation.MIN: min,
     Operation.MAX: max,
     Operation.EXP: _exp,
+    Operation.LN: _ln,
     Operation.LOGISTIC: _logistic,
 }
 

@@ -181,9 +181,13 @@ def formula_of(value: Computed) -> Formula | None:
 
 
 def may_be_undefined(formula: Formula) -> bool:
-    """Whether it could divide by zero, or take a power or an `exp` that does not exist."""
+    """Whether it could divide by zero, or take a power, `exp` or `ln` that does not exist."""
     for part in parts(formula):
-        if isinstance(part, Call) and part.operation in (Operation.POWER, Operation.EXP):
+        if isinstance(part, Call) and part.operation in (
+            Operation.POWER,
+            Operation.EXP,
+            Operation.LN,
+        ):
             return True
         for sign, operand in part.rest if isinstance(part, Chain) else ():
             if sign is Operation.DIVIDE and not (isinstance(operand, Number) and operand.value):

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 
-from rulec.spec.formulas import Formula, Operation, fold
+from rulec.spec.formulas import CURVES, Formula, Operation, fold
 from rulec.support.limits import MAX_FORMULA_DIGITS
 
 
@@ -68,7 +68,7 @@ def _limited(operation: Operation, sizes: list[Size]) -> Size:
 def _apply(operation: Operation, sizes: list[Size]) -> Size:
     first, last = sizes[0], sizes[-1]
     is_constant = all(each.is_constant for each in sizes)
-    if operation in (Operation.EXP, Operation.LOGISTIC):
+    if operation in CURVES:
         return ORDINARY
     if operation is Operation.POWER:
         # An exponent that comes from the inputs is known only when a row is scored.

@@ -19,15 +19,13 @@ from rulec.language.resolve.scope import UNDECLARED, Entry, Scope, holds
 from rulec.language.syntax.mistakes import Mistake, Mistakes, cite
 from rulec.language.syntax.tokens import Part, Token, Tree, span_of
 from rulec.spec.computed import Computation, Computed
-from rulec.spec.formulas import Call, Chain, Formula, Name, Number, Operation
+from rulec.spec.formulas import CURVES, Call, Chain, Formula, Name, Number, Operation
 from rulec.spec.printer import computed
 from rulec.support.limits import MAX_FORMULA_DIGITS, MAX_FORMULA_NESTING
 from rulec.support.prose import closest, listed
 
 FORMULA_RULES = ("sum", "product", "negative", "power", "call")
-FUNCTIONS = {
-    each.value: each for each in (Operation.MIN, Operation.MAX, Operation.EXP, Operation.LOGISTIC)
-}
+FUNCTIONS = {each.value: each for each in (Operation.MIN, Operation.MAX, *CURVES)}
 _SIGNS = {sign: Operation(sign) for sign in "+-*/"} | {"−": Operation.SUBTRACT}
 _SYNONYMS = {
     synonym: name
@@ -44,6 +42,7 @@ _INSTEAD = {
         "round floor ceil ceiling int trunc": "a step rounds to its type: "
         "`let whole: integer rounded down = x / 2`",
         "abs": "write `max(x, -x)`",
+        "log log10 log2": "`ln(x)` is the natural logarithm, and `ln(x) / ln(10)` that to base 10",
         "sqrt": "write `x ^ 0.5`",
         "pow power": "write `x ^ 2`",
         "sum": "add with `+`, or write a step `sum of` with its terms beneath",

@@ -171,6 +171,8 @@ class Assembly:
                 return Register(self.emit(do.MULTIPLY, a, b), grid * (grid <= _FINEST_GRID))
             case Operation.DIVIDE:
                 return Register(self.emit(do.DIVIDE, a, b))
+            case Operation.LN:
+                return Register(self.emit(do.EXPONENTIAL, a, x=-1))
             case Operation.POWER:
                 return Register(self.emit(do.POWER, a, b))
         return Register(self.emit(do.EXPONENTIAL, a, x=operation is Operation.LOGISTIC))

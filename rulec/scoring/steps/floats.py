@@ -158,6 +158,16 @@ def exponential(to: Array, a: Array, count: int, logistic: bool) -> None:
 
 
 @_inner
+def logarithm(to: Array, a: Array, count: int) -> None:
+    for row in range(count):
+        x, slack = a[0, row], a[1, row]
+        if x <= 2 * slack or x < 1e-300:
+            x, slack = 1.0, np.inf
+        to[0, row] = value = math.log(x)
+        to[1, row], to[2, row] = 2 * slack / x + 4 * (abs(value) + 1) * ULP, np.inf
+
+
+@_inner
 def power(to: Array, a: Array, b: Array, count: int) -> None:
     for row in range(count):
         x, y = a[0, row], b[0, row]

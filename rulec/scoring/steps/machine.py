@@ -35,7 +35,7 @@ from rulec.support.compiling import kernel
     MULTIPLY,
     DIVIDE,
     EXTREME,  # the greater if x is 1, and the lesser if it is -1
-    EXPONENTIAL,  # the logistic, if x
+    EXPONENTIAL,  # the logistic if x is 1, and the logarithm if it is -1
     POWER,
     FIT,  # to a grid of x ticks in 1, in the manner `b`; y says that it is data
     KNOWN,  # doubt what is unknown, and what is missing unless x
@@ -83,6 +83,8 @@ def _compute(it: Any, registers: Array, count: int, doubted: Array) -> None:
         floats.divide(to, a, registers[it["b"]], count)
     elif do == EXTREME:
         floats.extreme(to, a, registers[it["b"]], count, it["x"])
+    elif do == EXPONENTIAL and it["x"] < 0:
+        floats.logarithm(to, a, count)
     elif do == EXPONENTIAL:
         floats.exponential(to, a, count, it["x"] != 0)
     elif do == POWER:

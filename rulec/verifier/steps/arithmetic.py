@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from fractions import Fraction
 
-from rulec.geometry.steps.arithmetic import MAX_POWER_BITS
+from rulec.geometry.steps.arithmetic import MAX_POWER_BITS, apply
 from rulec.spec.formulas import Formula, Operation, fold
 from rulec.verifier.steps.terms.circuit import Circuit
 from rulec.verifier.steps.terms.terms import (
@@ -66,6 +66,9 @@ class Arithmetic:
             return self._power(first, last)
         if operation in (Operation.MIN, Operation.MAX):
             return circuit.extreme(Op[operation.name], terms)
+        if operation is Operation.LN:
+            self._undefined.append(circuit.compare(first, "<="))
+            return circuit.make(Op.CURVE, terms, _ln)
         term = circuit.make(
             Op.CURVE, terms, {Operation.EXP: exp, Operation.LOGISTIC: logistic}[operation]
         )
@@ -113,6 +116,11 @@ class Arithmetic:
         ]
         self._undefined += map(circuit.all, causes)
         return term
+
+
+def _ln(value: Number) -> Number:
+    """Where there is none, the least that there is, so that it never falls."""
+    return apply(Operation.LN, [max(Fraction(value), Fraction(1, 2**1074))])
 
 
 def _scaled(parts: _Parts, factor: Number) -> _Parts:

@@ -133,7 +133,7 @@ def test_one_tree_of_a_mining_model(read):
 
 
 SCALED = (
-    '<LocalTransformations><DerivedField name="z" dataType="double"><Apply function="ln">'
+    '<LocalTransformations><DerivedField name="z" dataType="double"><Apply function="sin">'
     '<FieldRef field="a"/></Apply></DerivedField></LocalTransformations>'
 )
 ENTITY = '<!DOCTYPE PMML [<!ENTITY x "xx">]>'

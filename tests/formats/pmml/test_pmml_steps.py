@@ -111,13 +111,13 @@ def test_reasons_rank_by_points_lost_and_add_no_faults(tmp_path):
     assert not rulec.check(spec).findings
 
 
-@pytest.mark.parametrize("codes", [11, 7])
-def test_many_reasons_rank_as_a_sort_does_and_add_no_faults(codes, tmp_path):
+@pytest.mark.parametrize(("codes", "baseline"), [(11, 2), (11, 1), (7, 2)])
+def test_many_reasons_rank_as_a_sort_does_and_add_no_faults(codes, baseline, tmp_path):
     rng, body, names = random.Random(codes), "", [f"x{n}" for n in range(11)]
     points = {name: [rng.randint(0, 4) for _ in range(2)] for name in names}
     for place, (name, (low, high)) in enumerate(points.items()):
         body += (
-            f'<Characteristic reasonCode="R{place % codes}" baselineScore="2">'
+            f'<Characteristic reasonCode="R{place % codes}" baselineScore="{baseline}">'
             f'<Attribute partialScore="{low}">{simple(name, "lessThan", 1)}</Attribute>'
             f'<Attribute partialScore="{high}"><True/></Attribute></Characteristic>'
         )
@@ -132,7 +132,7 @@ def test_many_reasons_rank_as_a_sort_does_and_add_no_faults(codes, tmp_path):
     for at, row in enumerate(rows):
         lost = Counter()
         for place, name in enumerate(names):
-            lost[f"R{place % codes}"] += 2 - points[name][row[name]]
+            lost[f"R{place % codes}"] += baseline - points[name][row[name]]
         ranked = [code for code, gap in lost.most_common() if gap >= 0] + [None] * 3
         assert [found[f"r{x}"][at] for x in (1, 2, 3)] == ranked[:3]
     assert not rulec.check(spec).findings

@@ -137,8 +137,8 @@ def test_a_severity_score(read):
 
 
 def test_a_column_that_cannot_be_read_is_named_with_the_way_round_it(read):
-    text = SEVERITY.replace(", mind\n", ", LN(mind + 1) AS odds\n")
-    with pytest.raises(rulec.FormatError, match=r"LN\(mind \+ 1\).*odds, pass --column total$"):
+    text = SEVERITY.replace(", mind\n", ", SIN(mind + 1) AS odds\n")
+    with pytest.raises(rulec.FormatError, match=r"SIN\(mind \+ 1\).*odds, pass --column total$"):
         read(text)
 
 

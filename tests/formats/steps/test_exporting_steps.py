@@ -261,6 +261,21 @@ def test_an_ensemble_agrees_with_the_scorer(engine, link, digits):
     assert list(bad) == scored["bad"].tolist()
 
 
+def test_a_logarithm_is_the_same_everywhere(engine):
+    steps = "or missing\noutput y = ln(n / 4)\noutput up = y > 0"
+    spec = rulec.parse(f"input n: integer in [1, 1000000000] {steps}")
+    rows = [{"n": n} for n in (None, 1, 3, 4, 5, 10**9, 0, -1)]
+    assert_same(spec, rows, in_engine(engine, spec, rows))
+    assert_same(spec, rows, in_python(spec, rows))
+    for count in 1, 20_000:
+        scored = rulec.predict(spec, {"n": [1, 4, 5, None] * count})
+        logs = [math.log(0.25), 0, math.log(1.25), math.nan]
+        assert scored["y"].tolist()[-4:] == pytest.approx(logs, nan_ok=True)
+        assert scored["up"].tolist()[-4:] == [False, False, True, False]
+        with pytest.raises(rulec.NoAnswerError, match="logarithm of zero or less"):
+            rulec.predict(rulec.parse(f"input n: integer {steps}"), {"n": [1, 0] * count})
+
+
 def test_the_six_policies(engine, cases):
     for name, case in json.loads((cases / "steps" / "expected.json").read_text()).items():
         spec = rulec.load(cases / "steps" / name)

@@ -236,6 +236,13 @@ independent s1 of {rng.choice("abp")} within {rng.choice(["0", "0.1", "0.3", "2"
 """
 
 
+@pytest.mark.parametrize("inner", ["a", "a - b", "a + p + 0.5"])
+def test_ln(shortcuts, inner):
+    text = curved_policy(inner).splitlines()
+    text[3] = f"let s1 = ln({inner})"
+    compare_findings("\n".join(text))
+
+
 def test_exp_logistic_and_powers(shortcuts):
     for seed in range(SEEDS - 2):
         compare_findings(curved_policy(f"{shortcuts} {seed}"))

@@ -139,6 +139,8 @@ def _apply(operation: Operation, parts: list[_Text]) -> _Text:
             return f"{side(0, _ATOM)} ** {side(1, _ATOM)}", _POWER
         case Operation.NEGATE:
             return f"-{side(0, _ATOM)}", _SUM
+        case Operation.LN:
+            return f"log({parts[0][0]})", _ATOM
         case Operation.LOGISTIC:
             return f"1 / (1 + exp(-{side(0, _ATOM)}))", _PRODUCT
     return f"{operation}({', '.join(text for text, _ in parts)})", _ATOM

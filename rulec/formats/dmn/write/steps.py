@@ -37,7 +37,7 @@ class _Model:
         self._rounded = [x.name for x in policy.inputs if x.type.rounding and x.type.is_number]
         wanted = [*policy.variables, *(f"{name} rounded" for name in self._rounded), "interim"]
         *names, self._interim = feel_names(
-            wanted, ("min", "max", "exp", "floor", "ceiling", "count", "flatten")
+            wanted, ("min", "max", "exp", "log", "floor", "ceiling", "count", "flatten")
         )
         self._own = dict(zip(policy.variables, names, strict=False))
         rounded = dict(zip(self._rounded, names[len(self._own) :], strict=True))

@@ -96,6 +96,8 @@ class Numbers:
             return self.apply(Operation.SUBTRACT, [self.constant(0), first])
         if operation in (Operation.EXP, Operation.LOGISTIC):
             return self._exponential(operation, first)
+        if operation is Operation.LN:
+            return self._logarithm(first)
         if operation is Operation.POWER:
             return self._power(first, arguments[1], known[1])
         return reduce(lambda left, right: self._binary(left, operation, right), arguments)
@@ -212,6 +214,13 @@ class Numbers:
         error = error and 2 * high * (error + _ULP) if error < 0.1 else math.inf
         text = self.wholes.named(Text(f"CASE {sql} END", signs=1))
         return Float(text, low, high, error, power.is_data)
+
+    def _logarithm(self, argument: Number) -> Float:
+        number = self.as_float(argument)
+        x = self.dialect.doubles(self.wholes.named(number.text).sql)
+        text = self.wholes.named(Text(f"CASE WHEN {x} > 0 THEN LN({x}) END", signs=1))
+        is_exact = isinstance(argument, Ratio) or not number.error
+        return Float(text, -745, 710, 0 if is_exact else math.inf, number.is_data)
 
     def _power(self, base: Number, exponent: Number, count: Fraction | None) -> Number:
         if count is not None and count.denominator == 1 and abs(count) <= _MOST_FACTORS:
