@@ -276,6 +276,15 @@ def test_a_logarithm_is_the_same_everywhere(engine):
             rulec.predict(rulec.parse(f"input n: integer {steps}"), {"n": [1, 0] * count})
 
 
+@pytest.mark.parametrize("format", ["dmn", "pmml"])
+def test_a_logarithm_reads_back(format, tmp_path):
+    rulec.export(
+        rulec.parse("input n: real in [1, 9]\noutput y = ln(n)"), path=tmp_path / f"y.{format}"
+    )
+    back = rulec.import_file(tmp_path / f"y.{format}")
+    assert rulec.predict(back, {"n": [1, 2]}).tolist() == pytest.approx([0, math.log(2)])
+
+
 def test_the_six_policies(engine, cases):
     for name, case in json.loads((cases / "steps" / "expected.json").read_text()).items():
         spec = rulec.load(cases / "steps" / name)

@@ -77,6 +77,8 @@ def _undefined(draft: Draft, operation: Operation, numbers: Sequence[Term | Deci
 
     if operation is Operation.DIVIDE:
         return holds(numbers[1], "=")
+    if operation is Operation.LN:
+        return holds(numbers[0], "<=")
     if operation is not Operation.POWER:
         return FALSE
     base, exponent = numbers

@@ -218,6 +218,7 @@ BUILT_IN = {
     "abs": BuiltIn(("n",), _abs),
     "sqrt": BuiltIn(("number",), lambda draft, x: calculate(draft, Operation.POWER, x, _HALF)),
     "exp": BuiltIn(("number",), lambda draft, x: calculate(draft, Operation.EXP, x)),
+    "log": BuiltIn(("number",), lambda draft, x: calculate(draft, Operation.LN, x)),
     "modulo": BuiltIn(("dividend", "divisor"), _modulo),
     "even": BuiltIn(("number",), partial(_parity, ZERO)),
     "odd": BuiltIn(("number",), partial(_parity, ONE)),
