@@ -84,6 +84,7 @@ def rows(spec, rng):
         row = {}
         for each in spec.inputs:
             ends = [end for end in (each.type.bounds or ())[:2] if end is not None]
+            ends = [x for x in ends if not isinstance(x, Decimal) or abs(x) < 2**53]
             values = each.type.labels or ends or usual.get(each.type.family, ["other"])
             row[each.name] = rng.choice([*values, *[None] * each.type.missing])
         yield row

@@ -27,6 +27,8 @@ def chained(select):
 
 
 ACCEPTED = [
+    ("spec", "input n: integer\nif n < 51e-401 -> 1\nelse -> 2"),
+    ("sql", f"SELECT {nested('ABS({} - y)', CASE)} AS a FROM t"),
     ("sql", f"SELECT {nested('NULLIF({}, 3)', CASE)} AS a FROM t"),
     ("sql", 'SELECT CASE WHEN x > 1 THEN 1 ELSE 0 END AS "approved?" FROM t'),
     ("sql", f"/* Written by rulec for DuckDB. */ CASE WHEN x < 3 THEN {2**63} END"),
@@ -34,6 +36,7 @@ ACCEPTED = [
     ("dmn", f"<definitions>{TWO_HEADS}{decision('e', '1')}</definitions>"),
 ]
 REFUSED = [
+    ("spec", "input n: integer\nif n < 0.51e-400 -> 1\nelse -> 2", "400 digits"),
     ("sql", chained("SELECT a * a AS a FROM {}"), "100,000 digits"),
     ("sql", chained("SELECT * FROM {0} p JOIN {0} q USING (a)"), "10,000 subqueries"),
 ]
@@ -95,3 +98,9 @@ def test_rows_that_are_tried_keep_exponents_small():
         "require y > 0.5"
     )
     assert [each.kind for each in rulec.check(spec, max_steps=200_000).findings] == ["require"]
+
+
+@pytest.mark.parametrize("small", ["21e-400", "\n    if x > 0 -> 21e-400\n    else -> 1"])
+def test_constants_too_small_for_a_float(small):
+    spec = rulec.parse(f"input x: real\nlet k = {small}\noutput high = k * x > 1e-400")
+    assert rulec.predict(spec, {"x": [0.01, 2.0]}).tolist() == [False, True]

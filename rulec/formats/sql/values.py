@@ -145,6 +145,8 @@ class Values:
                 return terms.negated(inner)
             known = inner._replace(is_signed=False)
             if isinstance(node, exp.Abs):
+                if inner.formula and node.this.find(exp.Abs):  # or each level would double it
+                    inner = self._drafts.add(self._name_for(node), inner.formula, inner)
                 return called(Operation.MAX, [inner, terms.negated(inner)], known)
             curve = Operation.EXP if isinstance(node, exp.Exp) else Operation.LN
             return called(curve, [inner], known._replace(sort=Sort.FLOAT, drift=Drift.NOISY))

@@ -97,11 +97,11 @@ def number_of(token: Token) -> Decimal:
     text = token.text.replace("−", "-")
     if len(text) < 300 and "e" not in text and "E" not in text:  # plainly within the limits
         return Decimal(text)
-    digits, _, exponent = text.lower().partition("e")
-    if len(digits) > MAX_DIGITS or len(exponent) > 9 or abs(int(exponent or 0)) > MAX_DIGITS:
+    # The limit is on the value, so that it holds wherever the printer puts the point.
+    number = Decimal(text) if len(text.lower().partition("e")[2]) <= 9 else None
+    if number is None or max(len(number.as_tuple().digits), abs(number.adjusted())) > MAX_DIGITS:
         message = f"a number may have at most {MAX_DIGITS} digits, and an exponent of as much"
         raise Mistake("syntax", token, message)
-    number = Decimal(text)
     if math.isinf(float(number)):
         raise Mistake("type", token, f"{cite(token.text)} is too large: the limit is about 1.8e308")
     return number

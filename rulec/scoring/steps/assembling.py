@@ -133,6 +133,8 @@ class Assembly:
         self.instructions.append((do.KNOWN, register, register, 0, may_be_missing, 0))
 
     def _constant(self, value: Decimal) -> Register:
+        if _underflows(value):  # a product allows for that in its error, and this one is as near 0
+            return self._apply(Operation.MULTIPLY, [self._constant(Decimal("1e-200"))] * 2)
         grid = value.as_integer_ratio()[1]
         return Register(self.emit(do.FILL, x=float(value), y=_bound(grid)), grid)
 
@@ -222,6 +224,9 @@ class Assembly:
                 made[value] = register = made.get(value) or self._outcome(value, variable.name)
                 slots.append((0, 1, register.number))
                 grids.append(register.grid)
+            elif isinstance(value, Decimal) and _underflows(value):
+                slots.append((0, 1, self._constant(value).number))
+                grids.append(0)
             else:
                 grids.append(value.as_integer_ratio()[1] if isinstance(value, Decimal) else 1)
                 slots.append((self._coded(value, variable.name), _bound(grids[-1]), CONSTANT))
@@ -310,6 +315,10 @@ class Assembly:
         else:
             how = _ROUNDINGS[type.rounding] if type.rounding else floats.MUST_BE_ON_GRID
         return Register(self.emit(do.FIT, register.number, how, scale, is_data), scale)
+
+
+def _underflows(value: Decimal) -> bool:
+    return bool(value) and value.adjusted() < -300
 
 
 def _bound(denominator: int) -> float:
