@@ -169,3 +169,15 @@ def test_a_learned_form_shows_each_bands_rate_with_or_without_its_data(form, goo
         rates = [re.search(r"· (\d+)% (class )?(bad|1)$", each) for each in words(ax)]
         assert sorted(each[1] for each in rates if each) == ["10", "50"]
     assert "AUC" in Page(rulec.report(spec, data)).parts["fit"]
+
+
+def test_the_bars_of_a_tariff_start_from_one():
+    spec = rulec.parse(
+        "input x: real\nlet a =\n    if x < 1 -> 2\n    else -> 1\n"
+        "let b =\n    if x < 2 -> 0.5\n    else -> 3\noutput premium = 100 * a * b\n"
+    )
+    bars = [
+        path for it in rulec.plot_tree(spec).collections if it.stretches for path in it.get_paths()
+    ]
+    lengths = [path.vertices[1, 0] - path.vertices[0, 0] for path in bars]
+    assert [each / lengths[0] for each in lengths] == pytest.approx([1, 0, -0.5, 2])

@@ -34,7 +34,7 @@ from rulec.spec.inference import type_of
 from rulec.spec.model import Decision, Spec
 from rulec.spec.steps import Policy, Step, as_policy
 from rulec.spec.types import Variable
-from rulec.support.errors import DataError
+from rulec.support.errors import DataError, OptionError
 from rulec.support.prose import counted
 
 logger = logging.getLogger("rulec")
@@ -173,6 +173,11 @@ def as_tested(
     if target is None:
         return columns, None
     response = read_response(table, target, Options())
+    if response.classes and tree.outputs[0].type.is_number:
+        raise OptionError(
+            f"{own} is a number, so its regions cannot be coloured by {response.name}; "
+            "--kind tree shows the rate in each leaf"
+        )
     observed = np.full(len(table), None)
     values = response.y[response.rows]
     labels = np.array(response.classes, object)

@@ -28,7 +28,7 @@ class Margins:
     ) -> None:
         """`size` is in inches, without the legend. `bar` is the palette of a colour bar."""
         self._sheet, self._width, self._height = bare_sheet(*size), 72 * size[0], 72 * size[1]
-        self._ticks = _widest(up.ticks.values()) + 10
+        self._ticks = _widest(up.ticks.values()) + 12
         # The words along the foot may overhang either end, and the first one may be slanted.
         names = [*across.ticks.values(), *across.cuts.values()]
         overhang = _widest(names) / 2 * (not across.has_names)

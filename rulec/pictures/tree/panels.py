@@ -1,4 +1,4 @@
-"""A sum or a scorecard, with one panel for each term: bars for a table of bands, or else a tree."""
+"""A sum, scorecard or tariff, with a panel for each term: bars for a flat table, or a tree."""
 
 from __future__ import annotations
 
@@ -18,10 +18,10 @@ from rulec.pictures.draw.palette import FAULT_COLOURS, as_float
 from rulec.pictures.draw.phrases import brief, signs
 from rulec.pictures.tree.diagram import Diagram
 from rulec.pictures.tree.sketch import Twig
-from rulec.spec.formulas import Formula
+from rulec.spec.formulas import Chain, Formula, Name, Operation
 from rulec.spec.model import ROOT, Keyword, Node
 from rulec.spec.printer import show_formula
-from rulec.spec.steps import Policy, Step, Terms
+from rulec.spec.steps import Policy, Step, Terms, Tree
 from rulec.support.collector import paused
 from rulec.support.prose import counted
 
@@ -49,10 +49,21 @@ class Addend(NamedTuple):
         return self.step.trees[(self.term or 1) - 1]
 
 
+def _factors(step: Step) -> list[Formula]:
+    formula = step.definition
+    if isinstance(formula, Chain) and all(each is Operation.MULTIPLY for each, _ in formula.rest):
+        return [formula.first, *(factor for _, factor in formula.rest)]
+    return []
+
+
 def addends_of(policy: Policy, step: Step) -> list[Addend]:
-    """The terms of a step, or the tables that its formula adds up; none for any other step."""
+    """The terms of a step, or the tables that its formula adds up or multiplies."""
     if isinstance(step.definition, Terms):
         return [Addend(step, at + 1) for at in range(len(step.trees))]
+    if factors := _factors(step):
+        tables = (policy.step_of.get(each.name) for each in factors if isinstance(each, Name))
+        found = [Addend(it, None) for it in tables if it and isinstance(it.definition, Tree)]
+        return found if len(found) > 1 or policy.learned else []  # one alone is no tariff
     plan = plan_of(policy)
     tables = () if step.trees else added_tables(plan, plan.stage_of[step.name], 1, set())
     return [
@@ -81,10 +92,12 @@ def first_few(addends: Sequence[Addend]) -> list[Addend]:
 class _Bands:
     """A flat table of numbers: a bar for each band, on a scale that all the panels share."""
 
-    def __init__(self, diagram: Diagram) -> None:
+    def __init__(self, diagram: Diagram, neutral: int) -> None:
+        """Bars start from `neutral`, the value that changes nothing."""
+        self._neutral = neutral
         self._diagram, root = diagram, diagram.twigs[0]
         self._twigs, palette = root.twigs, diagram.palette
-        low, high = min(palette.low, 0), max(palette.high, 0)
+        low, high = min(palette.low - neutral, 0), max(palette.high - neutral, 0)
         self._unit = _BARS / (high - low or 1)
         self._zero = -low * self._unit
         self._labels = [
@@ -133,7 +146,8 @@ class _Bands:
             board.write([self._note(twig)], place, SMALL, ink, flush=True)
             if twig.kind == "leaf":
                 value = diagram.palette.outcome(diagram.part.tree, twig.start)
-                end = zero + (as_float(value) * self._unit if isinstance(value, Decimal) else 0)
+                move = as_float(value) - self._neutral if isinstance(value, Decimal) else 0
+                end = zero + move * self._unit
                 corners = [(zero, middle - 4), (end, middle - 4), (end, middle + 4)]
                 bars.append(Path([*corners, (zero, middle + 4), corners[0]], closed=True))
                 colours.append(FAINT if twig.fault else _RAISES if end > zero else _LOWERS)
@@ -145,11 +159,11 @@ class _Bands:
 
 
 class _Panel:
-    def __init__(self, addend: Addend, diagram: Diagram) -> None:
+    def __init__(self, addend: Addend, diagram: Diagram, neutral: int) -> None:
         self.body: _Bands | Diagram = diagram
         subject = ""
         if _Bands.suits(diagram):
-            self.body = _Bands(diagram)
+            self.body = _Bands(diagram, neutral)
             size, root = self.body.size, diagram.twigs[0]
             subject = root.subject or root.title
         else:
@@ -165,7 +179,7 @@ class Panels:
         self, policy: Policy, step: Step, diagrams: Sequence[tuple[Addend, Diagram]], width: float
     ) -> None:
         """The panels stand in rows of at most `width` points."""
-        panels = [_Panel(*each) for each in diagrams]
+        panels = [_Panel(*each, neutral=1 if _factors(step) else 0) for each in diagrams]
         # Tables of bands line up in columns.
         column = max((each.size[0] for each in panels if isinstance(each.body, _Bands)), default=0)
         self.rows: list[list[_Panel]] = [[]]
@@ -203,9 +217,7 @@ def _remark(policy: Policy, step: Step, shown: int) -> str:
         words = f"the {definition.combine} {counted(count, 'term')}"
     else:
         assert isinstance(definition, Formula)
-        words = (
-            f"= {signs(show_formula(definition))}" if count < 12 else f"adds up {count:,} tables"
-        )
+        words = f"= {signs(show_formula(definition))}" if count < 12 else f"{count:,} tables"
     for each in constants[:6]:
         words += f", and {brief(each.part(policy).tree.leaves[0].values[0])}"
     words += f", and {len(constants) - 6:,} more" * (len(constants) > 6)
