@@ -75,7 +75,7 @@ def fit(
     max_depth: int | None = None,
     max_leaves: int | None = None,
     max_splits: int | None = None,
-    min_leaf: int = Options.min_leaf,
+    min_leaf: int | None = None,
     min_weight: float = Options.min_weight,
     monotone: Names | Mapping[str, int | str] | None = None,
     prune: Literal["cv", "1se", "none"] | float = "cv",

@@ -76,6 +76,7 @@ class Training:
         options = replace(options, loss=response.loss.name, monotone=monotone)
         chooses_digits = keywords.get("digits") is None and options.cuts == "round" and not start
         chooses_digits &= options.prune in ("cv", "1se")  # the others are for exact work
+        has_min_leaf = keywords.get("min_leaf") is not None
         return cls(table, options, response, variables, columns, start, catch_all, chooses_digits)
 
     @property

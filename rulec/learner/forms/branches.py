@@ -15,7 +15,7 @@ from rulec.learner.forms.terms import Band, Block
 from rulec.learner.nodes import Tested, cut_test, label_test, or_blank, value_at
 from rulec.learner.rounding import midpoints, roundest
 from rulec.learner.training import Training
-from rulec.learner.work import BLANK, Ints
+from rulec.learner.work import BLANK, POSITION, Ints
 from rulec.spec.building import Branch, flatten
 from rulec.spec.conditions import Compare, Condition, IsMissing
 from rulec.spec.model import Keyword, Leaf, Node
@@ -48,7 +48,7 @@ class Branches:
         sum_, style = self._sum, self._training.style
         column, ranks = sum_.columns[block.input], sum_.ranks[block.input]
         rows = np.append(low.rows, high.rows)
-        rows = rows[np.argsort(ranks[rows], kind="stable")]
+        rows = (np.sort(ranks[rows].astype(np.int64) << 32 | rows) & POSITION).astype(np.int32)
         rows = rows[: np.count_nonzero(ranks[rows] != BLANK)]
         size = first = last = int(np.count_nonzero(ranks[low.rows] != BLANK))
         is_free = style.is_round and column.type.is_number and not (low.block or high.block)

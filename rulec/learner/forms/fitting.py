@@ -24,8 +24,8 @@ Slots = NDArray[np.int16]  # [term, position]: the row's leaf. The first term is
 
 # Penalties, as multiples of the noise; heights are in standard deviations, log odds or log rates.
 RIDGE = 0.5
-DOUBT = 3.0
-LEAST_HEIGHT = 0.05
+DOUBT = 5.0
+LEAST_HEIGHT = 0.2
 LONGEST_STRIDE = 2.0  # of a Newton step, in log odds or log rates
 MOST_ROUNDS = 60
 
@@ -110,11 +110,12 @@ class Estimate:
 
     def settle(self, terms: Sequence[Block], slots: Slots, count: int) -> Floats:
         """The leaves' last, shrunken values. `count` is the number of slots."""
-        self.improve(design_of(terms, count), slots, near=0.1)
+        if len(self.values) < count:
+            self.improve(design_of(terms, count), slots, near=0.1)
         order_labels(terms, self.values)
         self.design = design_of(terms, count)
-        self.improve(self.design, slots, near=0.01)
-        self.improve(self.design, slots, self.doubts(), near=0.001)
+        self.improve(self.design, slots, near=0.05)
+        self.improve(self.design, slots, self.doubts(), near=0.02)
         values = self.values.copy()
         values[0] += self.origin
         return values

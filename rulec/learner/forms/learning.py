@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from rulec.learner.cart.growing import SECONDS_A_STEP
+from rulec.learner.cart.sorting import Sample
 from rulec.learner.forms.links import Target, target_of
 from rulec.learner.forms.stepwise import Plan, Stepwise, ranks_of
 from rulec.learner.forms.writing import write
 from rulec.learner.header import errors_in_words, opening
-from rulec.learner.problem.options import Options
 from rulec.learner.pruning.validation import choose, draw_folds
 from rulec.learner.training import Training
 from rulec.learner.work import Floats, Ints
@@ -28,8 +28,8 @@ from rulec.support.threads import parallel_map
 logger = logging.getLogger("rulec")
 MOST_SPLITS = 64  # unless more are asked for
 DEPTH = 3
-# How many times the noise a split must gain; with cross-validation to follow, the second.
-EVIDENCE = {"sum": (5.0, 4.0), "scorecard": (5.0, 4.0)}
+EVIDENCE = {"sum": 3.0, "scorecard": 5.0}  # how many times the noise a split must gain
+SMALLEST_LEAF = 10  # rows
 SMALLEST_BAND = 0.03  # of a scorecard, as a share of the rows
 
 
@@ -44,7 +44,7 @@ def learn_form(training: Training, chances: Floats | None = None) -> Learned:
     learner, options = FormLearner(training, chances), training.options
     is_open = options.form == "sum" and options.max_splits is None and options.prune == "cv"
     validates = (is_open or options.prune == "1se") and len(training.response.rows) > 1
-    plan, measure = learner.plan(options.max_splits, validates), learner.target.link.measure
+    plan, measure = learner.plan(options.max_splits), learner.target.link.measure
     training, response = learner.training, learner.training.response
     if options.form == "scorecard":
         event = show_value(response.classes[response.in_play[1]])
@@ -75,16 +75,16 @@ class FormLearner:
             training, target = _of_the_event(training, target)
         self.training, self.target = training, target
 
-    def plan(self, splits: int | None, validates: bool = False) -> Plan:
+    def plan(self, splits: int | None) -> Plan:
         options, rows = self.training.options, len(self.target.y)
         depth = DEPTH if options.max_depth is None else options.max_depth
         budget = options.budget._replace(max_depth=depth)
+        least = min(SMALLEST_LEAF, rows // 20)
         if options.form == "scorecard":
-            least = options.min_leaf
-            if least == Options.min_leaf:
-                least = max(least, ceil(SMALLEST_BAND * rows))
-            budget = budget._replace(max_depth=min(depth, 1), min_leaf=least)
-        evidence = 0.0 if options.prune == "none" else EVIDENCE[options.form][validates]
+            budget, least = budget._replace(max_depth=min(depth, 1)), ceil(SMALLEST_BAND * rows)
+        if not self.training.has_min_leaf:
+            budget = budget._replace(min_leaf=max(options.min_leaf, least))
+        evidence = 0.0 if options.prune == "none" else EVIDENCE[options.form]
         return Plan(budget, min(MOST_SPLITS if splits is None else splits, rows), evidence)
 
     def job(self, plan: Plan, fits: int) -> job:
@@ -99,14 +99,16 @@ class FormLearner:
             training.table, training.response, training.response.rows, training.options
         )
 
+    @cached_property
+    def _sorted(self) -> tuple[Sample, Ints]:
+        sample = self.training.sort(may_tally=False)
+        return sample, ranks_of(sample)
+
     def start(self, plan: Plan, held_out: int | None = None) -> Stepwise:
-        if "_sample" not in vars(self):
-            self._sample = self.training.sort(may_tally=False)
-            self._ranks = ranks_of(self._sample)
         target = self.target
         if held_out is not None:
             target = target._replace(weight=target.weight * (self.folds != held_out))
-        return Stepwise(self._sample, self._ranks, target, plan)
+        return Stepwise(*self._sorted, target, plan)
 
     def held_out_loss(self, sum_: Stepwise, fold: int) -> tuple[float, float]:
         """The total, and the sum of the squares of the rows' parts."""

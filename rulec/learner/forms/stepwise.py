@@ -25,7 +25,6 @@ from rulec.learner.work import BLANK, POSITION, Flags, Floats, Ints
 from rulec.spec.types import Kind
 
 INTERACTION_WORTH = 0.45
-MOST_REFUSALS = 2  # splits in a row that are taken back at once
 KEEPING_SHARE = 0.8  # of the gain that a new split needs
 
 
@@ -73,8 +72,8 @@ class Stepwise:
 
     def grow(self, visit: Callable[[], bool] = lambda: True) -> None:
         """`visit` is called after each step, and says whether to go on."""
-        estimate, refusals, is_fresh = self.estimate, 0, True
-        for _ in range(3 * self.plan.splits + MOST_REFUSALS):
+        estimate, is_fresh = self.estimate, True
+        for _ in range(3 * self.plan.splits):
             needed = max(self.plan.evidence, 1e-3) * estimate.noise
             offer = self._offers.best(estimate, self.slots, needed) if needed else None
             if offer is None and not is_fresh:
@@ -85,14 +84,10 @@ class Stepwise:
             is_fresh, before = False, self.splits
             made = self._split(offer)
             self._refit()
-            merged = self._take_back()
-            if merged == [made]:
-                self._offers.worth[offer.slot, offer.input] = 0
-                refusals += 1
-                if refusals >= MOST_REFUSALS and before == self.plan.splits:
+            if self._take_back() == [made]:
+                if before == self.plan.splits:
                     break
-            else:
-                refusals = 0
+                self._offers.worth[offer.slot, offer.input] = 0
             if not visit():
                 break
 
