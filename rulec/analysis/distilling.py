@@ -94,7 +94,7 @@ def distil(
     logger.info("%s", fidelity)
     opening = spec.header[0].replace("Predicts ", "Imitates a model's ", 1)
     rest = [line for line in spec.header[1:] if not line.startswith("Cross-validated")]
-    return replace(spec, header=(opening, fidelity, *rest))
+    return replace(spec, header=(opening, *fidelity.splitlines(), *rest))
 
 
 def _ask_spec(spec: Spec, data: Any, output: str | None, read: ReadKeywords) -> _Lesson:
@@ -179,5 +179,5 @@ def _fidelity(
     words = f"{opening} {same:.1%} agree, against {totals.max() / totals.sum():.1%} for no rules"
     if chances is not None:
         gaps = np.abs(predict_proba(spec, data, **read)[rows, 1] - chances[rows])
-        words += f"; probabilities are {np.average(gaps, weights=weights):.3f} apart on average"
+        words += f".\nProbabilities are {np.average(gaps, weights=weights):.3f} apart on average"
     return f"{words}."

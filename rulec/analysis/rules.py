@@ -61,6 +61,8 @@ def rules(
     reading = read_options(read)
     steps = as_policy(spec).steps if step is None else [step_named(spec, step)]
     steps = [each for each in steps if each.trees]
+    if step is None and recorded(spec, "form") and recorded(spec, "event"):
+        steps = [each for each in steps if not each.is_output] or steps  # leave out the verdict
     if not steps:
         raise OptionError(f"{show_name(step) if step else 'the spec'} has no branches to list")
     parts = [part for each in steps for part in parts_of(spec, each)]

@@ -27,6 +27,7 @@ from rulec.support.errors import DataError, OptionError
 
 # Following the labels down each path shortens the text, at a cost for each label in each split.
 MOST_LABELS_FOLLOWED = 2_000
+DIGITS_IN_A_SUM = 3
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Training:
     start: Start | None
     has_catch_all: bool  # whether the file says that `else` takes blanks and new labels
     chooses_digits: bool = False  # whether the leaves may do with fewer than `options.digits`
+    has_min_leaf: bool = True  # whether the caller gave one
 
     @classmethod
     def read(cls, data: Any, target: Any, keywords: dict[str, Any]) -> Training:
@@ -76,8 +78,20 @@ class Training:
         options = replace(options, loss=response.loss.name, monotone=monotone)
         chooses_digits = keywords.get("digits") is None and options.cuts == "round" and not start
         chooses_digits &= options.prune in ("cv", "1se")  # the others are for exact work
+        if options.form == "sum" and keywords.get("digits") is None:
+            options = replace(options, digits=DIGITS_IN_A_SUM)
         has_min_leaf = keywords.get("min_leaf") is not None
-        return cls(table, options, response, variables, columns, start, catch_all, chooses_digits)
+        return cls(
+            table,
+            options,
+            response,
+            variables,
+            columns,
+            start,
+            catch_all,
+            chooses_digits,
+            has_min_leaf,
+        )
 
     @property
     def style(self) -> Style:

@@ -7,6 +7,7 @@ from fractions import Fraction
 from typing import Any
 
 from rulec.analysis.explanation import Reason, StepValue, Term, show_briefly
+from rulec.analysis.wording import whole_conditions
 from rulec.geometry.lowering import Program
 from rulec.geometry.paths import Block, leaf_regions
 from rulec.geometry.regions import EVERYWHERE
@@ -148,5 +149,8 @@ def _reason(run: Run, total: str, stage: Stage, at: int, sign: int) -> Reason | 
     if leaf is None:
         tested = plain_names(tested_by(tree.spec.nodes))
         how = ", ".join(f"{show_name(it)} = {show_exact(run.values[it], 6)}" for it in tested)
+    elif how == "else":  # which would tell an applicant nothing
+        blank = [it for it, value in run.values.items() if value is None]
+        how = whole_conditions(run.plan.policy, tree.spec, blank)[[*tree.spec.leaves].index(leaf)]
     amounts = map(plain, (sign * value, max(points), max(points) - sign * value))
     return Reason(total, _term_name(stage, at) if stage.combine else name, line, how, *amounts)

@@ -28,7 +28,8 @@ from rulec.support.threads import parallel_map
 logger = logging.getLogger("rulec")
 MOST_SPLITS = 64  # unless more are asked for
 DEPTH = 3
-EVIDENCE = {"sum": 3.0, "scorecard": 5.0}  # how many times the noise a split must gain
+EVIDENCE = {"sum": 3.0, "scorecard": 4.0}  # how many times the noise a split must gain
+ENTRY_WORTH = {"sum": 1.0, "scorecard": 0.5}
 SMALLEST_LEAF = 10  # rows
 SMALLEST_BAND = 0.03  # of a scorecard, as a share of the rows
 
@@ -85,7 +86,8 @@ class FormLearner:
         if not self.training.has_min_leaf:
             budget = budget._replace(min_leaf=max(options.min_leaf, least))
         evidence = 0.0 if options.prune == "none" else EVIDENCE[options.form]
-        return Plan(budget, min(MOST_SPLITS if splits is None else splits, rows), evidence)
+        splits = min(MOST_SPLITS if splits is None else splits, rows)
+        return Plan(budget, splits, evidence, ENTRY_WORTH[options.form])
 
     def job(self, plan: Plan, fits: int) -> job:
         rows, inputs = len(self.target.y), len(self.training.columns)

@@ -18,8 +18,6 @@ from rulec.learner.rounding import as_decimal, significant
 from rulec.learner.work import Floats
 from rulec.spec.model import Leaf, Stats
 
-DIGITS = 3  # of a typical leaf, unless the fit is so close that it takes more
-
 
 class Scale(NamedTuple):
     """The odds of the event are even at the score `even`, and fall by e in `unit` points."""
@@ -62,7 +60,7 @@ def written_leaves(
         values[own] -= level
         values[EVERYTHING] += level
     rows[EVERYTHING] = 0
-    digits = DIGITS if options.digits == Options.digits else options.digits
+    digits = options.digits
     if link is LOG:
         shown = significant(np.exp(values), digits)
         slip = np.exp(((values - np.log(shown)) * totals)[rows > 0].sum() / totals[EVERYTHING])

@@ -25,6 +25,7 @@ from rulec.learner.work import BLANK, POSITION, Flags, Floats, Ints
 from rulec.spec.types import Kind
 
 INTERACTION_WORTH = 0.45
+FEW_VALUES = 4
 KEEPING_SHARE = 0.8  # of the gain that a new split needs
 
 
@@ -32,6 +33,7 @@ class Plan(NamedTuple):
     budget: Budget  # its `max_depth` is the most blocks on a path
     splits: int
     evidence: float  # how many times the noise a split must gain
+    entry_worth: float = 1.0  # of a first split on an input with many values, and so many chances
 
 
 class _Place(NamedTuple):
@@ -62,7 +64,9 @@ class Stepwise:
         self._everything = Band(np.arange(size, dtype=np.int32), 0.0, EVERYTHING)
         self._free = list(range(self.count - 1, EVERYTHING, -1))
         self._places: dict[int, _Place] = {}
-        self._offers.worth[EVERYTHING] = plan.budget.max_depth != 0
+        has_many = ranks.max(axis=1, initial=0, where=ranks != BLANK) >= FEW_VALUES
+        self._entry_worth = np.where(has_many, plan.entry_worth, 1) * (plan.budget.max_depth != 0)
+        self._offers.worth[EVERYTHING] = self._entry_worth
         self._offers.gains[EVERYTHING] = np.inf
         self._refit()
 
@@ -208,7 +212,7 @@ class Stepwise:
             del self.terms[term - 1]
             self.slots = np.delete(self.slots, term, axis=0)
             self._offers.term[self._offers.term > term] -= 1
-            self._offers.worth[EVERYTHING, block.input] = 1
+            self._offers.worth[EVERYTHING, block.input] = self._entry_worth[block.input]
         self._mind_terms()
 
     def _place_of(self, band: Band, block: Block, depth: int, above: Band | None) -> list[_Place]:
@@ -235,4 +239,4 @@ class Stepwise:
         """An input that has a term to itself gets its further bands there."""
         for number in {term.input for term in self.terms}:
             own = (term.is_flat for term in self.terms if term.input == number)
-            self._offers.worth[EVERYTHING, number] = not any(own)
+            self._offers.worth[EVERYTHING, number] = 0 if any(own) else self._entry_worth[number]

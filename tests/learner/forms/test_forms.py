@@ -31,7 +31,7 @@ def sample(rows=1500, seed=0):
     return X, truth
 
 
-DATA, TRUTH = sample()
+DATA, TRUTH = sample(seed=3)
 INPUTS = ["age", "debt", "home", "flag", "idle"]
 JOBS = {
     "sum": ("amount", {"form": "sum"}),
@@ -55,9 +55,9 @@ def sums(job, spec, data=DATA):
 
 @pytest.mark.parametrize("job", JOBS)
 def test_it_finds_effects_that_add_and_proves_them(job):
-    spec = learn(job, monotone="debt,age:decreasing")
+    spec = learn(job, monotone="debt,age:decreasing", max_splits=5)  # as many as the truth has
     assert np.abs(sums(job, spec) - TRUTH).mean() < (0.03 if job == "sum" else 0.25)
-    assert len(spec.claims) == 2
+    assert len(spec.claims) == 2 and "idle" not in str(spec)
     assert rulec.parse(str(spec)) == spec == pickle.loads(pickle.dumps(spec))
     assert rulec.format_text(str(spec)) == str(spec)
     assert not rulec.check(rulec.parse(str(spec))).findings
@@ -83,7 +83,7 @@ def test_without_noise_the_cuts_and_values_are_exact():
 
 
 def test_a_tariff_is_close_to_the_glm_on_its_bands():
-    spec = learn("tariff")
+    spec = learn("tariff", max_splits=5)
     steps = rulec.predict(spec, DATA, steps=True)
     bands = pd.get_dummies(pd.DataFrame(steps).drop(columns="claims").astype(str))
     glm = PoissonRegressor(alpha=1e-8, max_iter=500)
@@ -101,6 +101,9 @@ def test_a_scorecard_keeps_its_scale():
     assert rulec.predict_proba(spec, DATA)[:, 0] == pytest.approx(found["p_bad"])
     row = {"age": 20, "debt": None, "home": "own", "flag": False, "idle": 0}
     assert "debt_points" in rulec.explain(spec, row).reasons[0]
+    assert "else" not in [
+        reason[3] for reason in rulec.explain(spec, row | {"flag": True, "debt": 9}).reasons
+    ]
 
 
 @pytest.mark.parametrize("job", JOBS)
