@@ -153,6 +153,7 @@ def cross_validation(rows: int, folder: Path) -> Iterator[Row]:
         path = folder / f"{task}.csv"
         pd.DataFrame(X.round(6)).add_prefix("x").assign(y=y).to_csv(path, index=False)
         work = f"{task}, {rows:,} × 20, grown, pruned and 10 folds"
+        rulec.learn(X[:500], y[:500], task=task)
         row = Row(work, best_time(partial(rulec.learn, X.round(6), y, task=task)))
         if shutil.which("Rscript"):
             shown = subprocess.check_output(["Rscript", "-e", RPART, path, method], text=True)
@@ -174,6 +175,7 @@ def interfaces(rows: int) -> Iterator[Row]:
         theirs,
     )
     spec = rulec.parse(str(rulec.learn(X, y, prune="none")))
+    rulec.splits(X[:500], y[:500])
     cut_back = best_time(partial(rulec.prune, spec, leaves=20), 2)
     yield Row(f"prune a saved tree of {len(spec.leaves):,} leaves", cut_back)
     yield Row(f"splits, {rows // 10:,} × 20", best_time(partial(rulec.splits, X[::10], y[::10]), 2))
