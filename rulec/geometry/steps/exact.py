@@ -28,7 +28,7 @@ from rulec.spec.types import Kind, Type, Value
 
 Scalar = Fraction | date | bool | str | None  # None is missing
 Exact = Scalar | tuple[Scalar, ...]  # a tuple is a list
-_LARGEST = Fraction(2**1024 - 2**970)  # what rounds to a finite float64 lies below this
+LARGEST = Fraction(2**1024 - 2**970)  # what rounds to a finite float64 lies below this
 
 
 class Fault(NamedTuple):
@@ -205,8 +205,8 @@ def exact(value: Datum | Value | Fraction) -> Scalar:
 def rounded(value: Scalar, type: Type, is_data: bool = True) -> Scalar:
     """The value that a type makes of a raw one; it may yet lie outside it. Data has noise."""
     if isinstance(value, Fraction) and (type.rounding or type.kind is Kind.FLOAT32):
-        snapped = scale_of(type, is_data).snap(value) if abs(value) < _LARGEST else Decimal("inf")
-        return Fraction(snapped) if snapped.is_finite() else _LARGEST
+        snapped = scale_of(type, is_data).snap(value) if abs(value) < LARGEST else Decimal("inf")
+        return Fraction(snapped) if snapped.is_finite() else LARGEST
     return value
 
 
@@ -219,7 +219,7 @@ def is_in(value: Scalar, type: Type) -> bool:
         on_grid = type.kind not in (Kind.INTEGER, Kind.DECIMAL) or (
             10**type.places % value.denominator == 0
         )
-        if not on_grid or abs(value) >= _LARGEST:
+        if not on_grid or abs(value) >= LARGEST:
             return False
     if type.bounds is None:
         return True

@@ -30,9 +30,9 @@ from rulec.verifier.steps.methods.method import allowance
 from rulec.verifier.steps.prover import Prover
 from rulec.verifier.steps.terms.circuit import Circuit
 from rulec.verifier.steps.terms.points import Point
-from rulec.verifier.steps.terms.terms import Number, Term
+from rulec.verifier.steps.terms.terms import TOO_LARGE_TO_SHOW, Number, Term
 from rulec.verifier.steps.wiring import Wiring
-from rulec.verifier.steps.witnesses import TOO_LARGE_TO_SHOW, step_values, tidied
+from rulec.verifier.steps.witnesses import step_values, tidied
 
 _STEPS_TO_ISOLATE, _STEPS_FOR_MOVES = 2_000_000, 12_000_000
 

@@ -26,8 +26,8 @@ from rulec.verifier.steps.inputs import Inputs
 from rulec.verifier.steps.peaks import BOUNDLESS, Peak, peak_of
 from rulec.verifier.steps.prover import Prover
 from rulec.verifier.steps.terms.points import Point
-from rulec.verifier.steps.terms.terms import Term, size
-from rulec.verifier.steps.witnesses import TOO_LARGE_TO_SHOW, step_values, tidied
+from rulec.verifier.steps.terms.terms import TOO_LARGE_TO_SHOW, Term, size
+from rulec.verifier.steps.witnesses import step_values, tidied
 
 _SLACK = Fraction(1, 10**5)
 

@@ -8,11 +8,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cache
+from math import inf
 from typing import NamedTuple
 
 from rulec.geometry.axes import LabelAxis, NumberAxis
 from rulec.geometry.cells import Cells, contains, meet, members
 from rulec.geometry.regions import Region
+from rulec.geometry.steps.exact import LARGEST
 from rulec.geometry.steps.plan import Plan, Stage, formula_of
 from rulec.spec.computed import Computed, Holds
 from rulec.spec.formulas import Name
@@ -20,7 +22,7 @@ from rulec.spec.steps import Combine
 from rulec.spec.types import Kind, Type, Value, Variable
 from rulec.verifier.steps.arithmetic import Arithmetic
 from rulec.verifier.steps.inputs import NO_LABEL, Inputs, Wire, grid_of
-from rulec.verifier.steps.terms.terms import ABOVE, BELOW, Edge, Op, Term, single
+from rulec.verifier.steps.terms.terms import ABOVE, BELOW, Edge, Op, Term, beneath, single
 from rulec.verifier.steps.trees import WiredTree
 
 
@@ -188,6 +190,11 @@ class Wiring:
         else:
             floor = circuit.round(value, grid, "down")
             outside.append(circuit.compare(circuit.sum([(value, 1), (floor, -1)]), ">"))
+        if self._may_overflow(value):
+            outside += (
+                circuit.compare(value, ">=", LARGEST),
+                circuit.compare(value, "<=", -LARGEST),
+            )
         low, high, low_closed, high_closed = type.bounds or (None, None, False, False)
         if low is not None:
             outside.append(
@@ -198,6 +205,14 @@ class Wiring:
                 circuit.compare(value, ">" if high_closed else ">=", self.inputs.number(high, type))
             )
         return value, circuit.any(outside)
+
+    def _may_overflow(self, value: Term) -> bool:
+        """Whether it may pass float64, and not just by a vast input or a tiny divisor."""
+        if value.low > -LARGEST and value.high < LARGEST:
+            return False
+        if any(inf in (-it.low, it.high) for it in self.circuit.variables_of(value)):
+            return False
+        return not any(each.op in (Op.QUOTIENT, Op.CURVE) for each in beneath([value]))
 
     def _take(self, stage: Stage) -> Hazards:
         circuit, trees = (

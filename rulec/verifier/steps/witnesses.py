@@ -31,7 +31,6 @@ from rulec.verifier.steps.terms.terms import (
     size,
 )
 
-TOO_LARGE_TO_SHOW = "the numbers grow too large to compute"  # why the scorer may refuse a witness
 _TRIES = 12  # for each variable
 _MOST_PAIRED = 4
 _MANY_CUTS = 8

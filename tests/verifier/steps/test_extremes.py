@@ -107,3 +107,14 @@ def test_a_product_whose_factors_are_not_all_highest_together():
 def test_a_power_beyond_float64_is_exact_on_the_way_to_a_result():
     text = "input n: integer in [1020, 1030]\noutput y = 2 ^ n / 2 ^ (n - 1)"
     assert [each.value for each in ends(text)] == [2, 2]
+
+
+def test_steps_that_square_one_another_are_given_up_on():
+    lines = ["input a0: integer in [2, inf)"]
+    lines += [f"output a{at + 1}: integer = a{at} * a{at}" for at in range(40)]
+    assert not rulec.extremes(rulec.parse("\n".join(lines)), "a40").decided
+
+
+def test_bounded_inputs_that_overflow_a_step_are_found():
+    text = "input n: integer in [0, 2000]\noutput y = 2 ^ n"
+    assert [each.kind for each in rulec.check(rulec.parse(text)).findings] == ["range"]

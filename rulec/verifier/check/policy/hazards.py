@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from fractions import Fraction
 
-from rulec.geometry.steps.exact import Fault, is_in, show_exact
+from rulec.geometry.steps.exact import LARGEST, Fault, is_in, show_exact
 from rulec.geometry.steps.plan import Stage
 from rulec.spec.findings import Mark
 from rulec.spec.printer import show_name, show_type
@@ -79,6 +79,8 @@ def _range_advice(inquiry: PolicyInquiry, fault: Fault, type: Type) -> str:
         return f"give a missing value a branch of its own, or declare `{allowing}`"
     if _is_out_of_bounds(fault, type):
         return "widen the type, or hold the value within it by `min` and `max`"
+    if isinstance(fault.value, Fraction) and abs(fault.value) >= LARGEST:
+        return "no type holds a number beyond 1.8e308, so narrow the inputs"
     if isinstance(fault.value, Fraction):
         rounding = inquiry.declaration(fault.name, replace(type, rounding="nearest"))
         return f"say how it is rounded, as in `{rounding}`"

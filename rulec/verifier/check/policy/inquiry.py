@@ -17,8 +17,8 @@ from rulec.verifier.check.inquiry import Evidence, Inquiry, span_of
 from rulec.verifier.steps.answers import wire
 from rulec.verifier.steps.prover import Prover
 from rulec.verifier.steps.terms.points import Point
-from rulec.verifier.steps.terms.terms import Term
-from rulec.verifier.steps.witnesses import TOO_LARGE_TO_SHOW, step_values, tidied
+from rulec.verifier.steps.terms.terms import TOO_LARGE_TO_SHOW, Term
+from rulec.verifier.steps.witnesses import step_values, tidied
 
 
 class BlockInquiry(Inquiry):

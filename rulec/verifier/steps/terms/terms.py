@@ -17,9 +17,10 @@ from fractions import Fraction
 from typing import Any
 
 from rulec.geometry.scales import Singles
-from rulec.geometry.steps.arithmetic import Undefined, apply
+from rulec.geometry.steps.arithmetic import MAX_POWER_BITS, Undefined, apply
 from rulec.spec.formulas import Operation
 from rulec.spec.types import Rounding
+from rulec.support.errors import OutOfReachError
 
 Number = int | Fraction
 Bound = int | Fraction | float  # a float is an infinity
@@ -27,6 +28,7 @@ Bound = int | Fraction | float  # a float is an infinity
 Edge = tuple[Number, int]
 BELOW, AT, ABOVE = -1, 0, 1
 TOO_LARGE = 2**1024  # the value of an `exp` or a power that overflows
+TOO_LARGE_TO_SHOW = "the numbers grow too large to compute"  # why the scorer may refuse a witness
 
 
 class Op(Enum):
@@ -200,9 +202,17 @@ def _sum(data: tuple[tuple[Number, ...], Number], values: Sequence[Number]) -> N
     return total
 
 
+def _product(_: None, values: Sequence[Number]) -> Number:
+    """Steps that square one another would otherwise double their digits without end."""
+    one, other = values
+    if min(one.numerator.bit_length(), other.numerator.bit_length()) > MAX_POWER_BITS // 4:
+        raise OutOfReachError(TOO_LARGE_TO_SHOW)
+    return one * other
+
+
 _MEANINGS: dict[Op, Callable[[Any, Sequence[Number]], Number]] = {
     Op.SUM: _sum,
-    Op.PRODUCT: lambda _, values: values[0] * values[1],
+    Op.PRODUCT: _product,
     Op.QUOTIENT: lambda _, values: plain(Fraction(*values)) if values[1] else 0,
     Op.MIN: lambda _, values: min(values),
     Op.MAX: lambda _, values: max(values),
