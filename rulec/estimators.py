@@ -31,7 +31,7 @@ from rulec.support.errors import DataError, import_extra
 base = import_extra("sklearn.base", "sklearn")
 validation = import_extra("sklearn.utils.validation", "sklearn")
 multiclass = import_extra("sklearn.utils.multiclass", "sklearn")
-_AS_IN_SKLEARN = {"min_leaf": 1, "prune": "none", "cuts": "midpoint"}
+_AS_IN_SKLEARN = {"min_leaf": 1, "prune": "none", "cuts": "midpoint", "digits": 6}
 
 
 class _RuleTree(base.BaseEstimator):  # type: ignore[name-defined, misc]
@@ -116,7 +116,7 @@ class RuleTreeRegressor(base.RegressorMixin, _RuleTree):  # type: ignore[name-de
         folds: int = 10,
         seed: int = 0,
         monotone: Any = None,
-        digits: int = 6,
+        digits: int | None = None,
         ordered: Any = None,
         cuts: str | None = None,
         unseen: str = "larger",
