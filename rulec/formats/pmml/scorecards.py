@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from functools import cached_property, partial
@@ -27,7 +27,7 @@ from rulec.formats.pmml.scopes import Prediction, Quantity, Scope
 from rulec.formats.read.assembling import at, excerpt, read_unpadded, rule_block
 from rulec.formats.read.conforming import FALSE, TRUE, both, either, negation
 from rulec.formats.shared.xml_documents import required
-from rulec.spec.conditions import Compare, Condition
+from rulec.spec.conditions import Compare, Condition, IsMissing
 from rulec.spec.formulas import Formula, Name, Number, Operation
 from rulec.spec.model import Leaf
 from rulec.spec.steps import Combine, Terms, Tree
@@ -166,19 +166,22 @@ class _Reasons:
             (code, both(applies, *(Compare(name, "!=", code) for name in earlier)), distance)
             for code, applies, distance in self._candidates
         ]
-        may_lack = rank > self._sure
+        ran_out = either(*map(IsMissing, earlier[self._sure :]))
         # `check` asks whether each branch can win, which is far easier to tell among a few.
         if len(left) > _MOST_RIVALS:
             size, heats = math.isqrt(len(left)), list[_Rival]()
             for number, start in enumerate(range(0, len(left), size), 1):
                 name = f"{rank}_part{number}"
-                most, code = self._best(left[start : start + size], name, may_lack)
+                most, code = self._best(left[start : start + size], name, lambda _: ran_out)
                 heats.append((draft.let(f"reason{name}", code), TRUE, most))
             left = heats
-        return self._best(left, str(rank), may_lack)[1]
+        is_sure = rank <= self._sure
+        return self._best(left, str(rank), lambda x: FALSE if is_sure else Compare(x, "<", ZERO))[1]
 
-    def _best(self, rivals: Sequence[_Rival], name: str, may_lack: bool) -> tuple[Name, Quantity]:
-        """The greatest distance, and the first code that has it."""
+    def _best(
+        self, rivals: Sequence[_Rival], name: str, lacks: Callable[[str], Condition]
+    ) -> tuple[Name, Quantity]:
+        """The greatest distance, and the first code that has it, unless `lacks` says none does."""
         draft = self.draft
         terms = [first_of([(where, always(distance))]) for _, where, distance in rivals]
         if all(where != TRUE for _, where, _ in rivals):
@@ -186,8 +189,7 @@ class _Reasons:
         most = draft.let(
             f"most_{self.side}{name}", draft.as_own(Terms(Combine.HIGHEST, tuple(terms)))
         )
-        none_left = Compare(most.name, "<", ZERO) if may_lack else FALSE
-        cases = [(either(none_left, draft.blank(most)), always(None))]
+        cases = [(either(lacks(most.name), draft.blank(most)), always(None))]
         cases += [(both(x, versus(gap, "=", most)), always(code)) for code, x, gap in rivals]
         cases[-1] = TRUE, cases[-1][1]
         codes = tuple(dict.fromkeys(each.code for each in self._candidates))
