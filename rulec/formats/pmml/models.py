@@ -184,7 +184,10 @@ def _segmented(model: Element, scope: Scope, scores: Scores, name: str, depth: i
         }
         return first_that_applies(draft, [*stops, *ends])
     combination = Combination(draft, segmentation, segments, name)
-    return combination.number() if scores.is_regression else combination.classes(scores.classes())
+    if scores.is_regression:
+        return combination.number()
+    declared, shares = scores.classes(), elements[0].iter("ScoreDistribution")
+    return combination.classes(declared, [scores.value(required(x, "value")) for x in shares])
 
 
 _NOTHING = Prediction(Tree(always(None)))

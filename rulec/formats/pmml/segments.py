@@ -114,7 +114,8 @@ class Combination:
             )
         return Prediction(self._unless(self._void(), total))
 
-    def classes(self, declared: Sequence[Value]) -> Prediction:
+    def classes(self, declared: Sequence[Value], listed: Sequence[Value]) -> Prediction:
+        """`listed` is the order in which the first segment gives probabilities."""
         self._require(_OF_CLASSES)
         draft = self.draft
         classes = list(dict.fromkeys([*declared, *_classes(x.prediction for x in self.segments)]))
@@ -134,13 +135,16 @@ class Combination:
         if self.treatment == "continue" and is_vote and (blanks := self._blanks()) is not None:
             most = Call(Operation.MAX, (*totals.values(), Number(ZERO)))
             void = either(void, versus(blanks, ">", most))  # "no prediction" wins the vote
-        ranks = self._untied(totals) if is_vote else list(totals.values())
+        order = (
+            classes if is_vote else [x for x in dict.fromkeys([*listed, *classes]) if x in totals]
+        )
+        ranks = self._untied(totals) if is_vote else [totals[each] for each in order]
 
         def share(value: Value) -> Quantity:
             total = totals.get(value, Number(ZERO))
             return self._unless(void, chain(total, Operation.DIVIDE, weight))
 
-        value = self._unless(void, winner(draft, classes, ranks))
+        value = self._unless(void, winner(draft, order, ranks))
         return Prediction(value, classes, cache(share))
 
     def _untied(self, totals: Mapping[Value, Name]) -> list[Formula]:

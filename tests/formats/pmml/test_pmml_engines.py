@@ -15,7 +15,14 @@ from rulec.geometry.lowering import lower
 from tests import oracle
 from tests.formats.foreign import AWKWARD, deep_text, imported
 from tests.formats.pmml.documents import ROWS, random_document
-from tests.formats.pmml.whole_documents import POLICIES, POLICY_ROWS, columns, random_whole, votes
+from tests.formats.pmml.whole_documents import (
+    POLICIES,
+    POLICY_ROWS,
+    columns,
+    even_average,
+    random_whole,
+    votes,
+)
 from tests.formats.pmml.whole_documents import ROWS as WHOLE_ROWS
 from tests.random_specs import random_text
 
@@ -132,11 +139,11 @@ def test_whole_models_and_exported_steps_agree_with_jpmml(tmp_path):
     policies = [rulec.parse(text) for text in POLICIES]
     jobs = [(rulec.export(spec, "pmml"), POLICY_ROWS) for spec in policies]
     jobs += [(random_whole(seed), WHOLE_ROWS) for seed in range(20)]
-    jobs.append(votes(5))
+    jobs += [votes(5), even_average()]
     jobs.append((jobs[2][0], [{"a": 0.1, "n": 3, "c": "r"}]))
-    *results, voted, outside = evaluate(EVERY_RESULT, jobs, tmp_path)
-    text, ballots = votes(5)
-    assert columns(imported(tmp_path, "in.pmml", text), ballots)["y"] == voted["y"]
+    *results, voted, averaged, outside = evaluate(EVERY_RESULT, jobs, tmp_path)
+    for (text, rows), tied in (votes(5), voted), (even_average(), averaged):
+        assert columns(imported(tmp_path, "in.pmml", text), rows)["y"] == tied["y"]
     assert outside["errors"][0]  # a row that `assume` rules out
     for spec, found in zip(policies, results, strict=False):
         assert "errors" not in found

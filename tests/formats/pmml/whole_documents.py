@@ -200,6 +200,14 @@ def votes(count):
     return text.replace("<DataDictionary>", f"<DataDictionary>{fields}"), rows
 
 
+def even_average():
+    """Two classes tie, and the tree lists them against the target's order."""
+    shares = "".join(f'<ScoreDistribution value="{x}" recordCount="1"/>' for x in "vu")
+    nodes = f'<Node score="u">{simple("a", "lessThan", 1)}{shares}</Node>'
+    tree = model("TreeModel", "classification", f'<Node score="u"><True/>{shares}{nodes}</Node>')
+    return whole(segmented("classification", "average", [("<True/>", tree, 1)] * 2)), [{"a": 0.0}]
+
+
 def random_whole(seed):
     rng = random.Random(seed)
     makers = [
