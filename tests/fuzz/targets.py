@@ -74,7 +74,9 @@ def score(policy, row, is_proved):
         with never_refused():
             found = rulec.predict(policy, {name: [row[name]] for name in row}, steps=True)
         for name, column in found.items():
-            assert_same(column.tolist()[0], done.values[name], policy.variables[name].type)
+            if isinstance(value := column.tolist()[0], list):
+                value = [float(each) if type(each) is int else each for each in value]
+            assert_same(value, done.values[name], policy.variables[name].type)
 
 
 def rows(spec, rng):

@@ -3,11 +3,13 @@
 import json
 import random
 from contextlib import suppress
+from fractions import Fraction
 from functools import reduce
 
 import pytest
 
 import rulec
+from rulec.geometry.steps.exact import show_exact
 from tests.formats.dmn.test_dmn import table
 from tests.formats.dmn.test_models import decision
 from tests.fuzz.seeds import xgboost_models
@@ -93,14 +95,20 @@ def test_a_change_too_many_times_the_value_for_a_float():
 
 def test_rows_that_are_tried_keep_exponents_small():
     spec = rulec.parse(
-        "input r: decimal(3) in [0.001, 0.2]\ninput n: integer in [1, 50_000]\n"
+        "input r: decimal(3) in [0.001, 0.01]\ninput n: integer in [1, 50_000]\n"
         "let growth = (1 + r) ^ n\noutput y = 1 / growth + r / (growth + 1)\n"
-        "require y > 0.5"
+        "require y > 0.8"
     )
-    assert [each.kind for each in rulec.check(spec, max_steps=200_000).findings] == ["require"]
+    (finding,) = rulec.check(spec).findings
+    assert finding.kind == "require"
+    assert finding.witness["n"] <= 400
 
 
 @pytest.mark.parametrize("small", ["21e-400", "\n    if x > 0 -> 21e-400\n    else -> 1"])
 def test_constants_too_small_for_a_float(small):
     spec = rulec.parse(f"input x: real\nlet k = {small}\noutput high = k * x > 1e-400")
     assert rulec.predict(spec, {"x": [0.01, 2.0]}).tolist() == [False, True]
+
+
+def test_a_fraction_of_a_million_bits_is_shown_by_its_first_digits():
+    assert show_exact(-Fraction(10**150_000 + 1, 3 * 10**149_998)) == "-33.3333333333…"

@@ -29,6 +29,7 @@ from rulec.spec.types import Kind, Type, Value
 Scalar = Fraction | date | bool | str | None  # None is missing
 Exact = Scalar | tuple[Scalar, ...]  # a tuple is a list
 LARGEST = Fraction(2**1024 - 2**970)  # what rounds to a finite float64 lies below this
+_SHOWN_BITS = 4096
 
 
 class Fault(NamedTuple):
@@ -244,8 +245,15 @@ def show_exact(value: Exact, digits: int = 12) -> str:
         return show_value(value)
     if value.denominator == 1 and abs(value) < 10**19:
         return str(value.numerator)
+    # A Decimal takes quadratic time to read an int, so a long one gives only its first bits.
+    top, bottom = value.as_integer_ratio()
+    over, under = (max(each.bit_length() - _SHOWN_BITS, 0) for each in (top, bottom))
+    if over or under:
+        wide = Context(2 * digits)
+        short = wide.divide(top >> over, bottom >> under)
+        return f"{show_value(Context(digits).multiply(short, wide.power(2, over - under)))}…"
     for context in Context(19), Context(digits):
-        near = context.divide(value.numerator, value.denominator)
+        near = context.divide(top, bottom)
         if near == value:
             return show_value(near)
     return f"{show_value(near)}…"

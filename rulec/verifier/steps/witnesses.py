@@ -67,6 +67,8 @@ def _tidier(
 ) -> Iterator[Point]:
     def first_good(moves: Iterable[dict[Term, Number]]) -> Point:
         for move in islice(moves, _TRIES):
+            if not all(prover.trials.is_cheap(*each) for each in move.items()):
+                continue
             other = point.moved(*move.popitem()) if len(move) == 1 else _afresh(point, move)
             if prover.trials.paid(other, lambda it: it[condition]):
                 prover.search.spend(len(point.known) // 4)
@@ -155,6 +157,8 @@ def _rounder(prover: Prover, variable: Term, point: Point) -> Iterator[Number]:
         days = [*variable.data.cuts, *beside, ordinary, *prover.trials.landmarks(variable)]
         yield from (each for each in days if admits(variable, each))
         return
+    if not prover.trials.is_cheap(variable, value):
+        yield from (each for each in (10, 100, 400) if admits(variable, each))
     near = _shortened(value, (1, 2, 3, 5, 8))
     near |= {
         it * 10 ** (len(str(int(value))) - less)

@@ -106,9 +106,9 @@ class Trials(Method):
 
     def draw(self, variable: Term) -> Number:
         value = self._any(variable)
-        return value if self._is_cheap(variable, value) else min(self.landmarks(variable), key=size)
+        return value if self.is_cheap(variable, value) else min(self.landmarks(variable), key=size)
 
-    def _is_cheap(self, variable: Term, value: Number) -> bool:
+    def is_cheap(self, variable: Term, value: Number) -> bool:
         """`1.004 ^ 90_000` has a million bits, and is no better a try than `1.004 ^ 90`."""
         return not variable.support & self.circuit.in_exponents or size(value) <= _MOST_IN_EXPONENT
 
@@ -151,7 +151,7 @@ class Trials(Method):
         moves = landmarks[:: 1 + len(landmarks) // (2 * _MOVES)] + landmarks[-1:]
         if len(moves) < _MOVES:  # so it is likely to be used in arithmetic
             moves += _fitted(variable, (now * Fraction(tenths, 10) for tenths in (5, 9, 11, 20)))
-        moves = [each for each in moves if self._is_cheap(variable, each)]
+        moves = [each for each in moves if self.is_cheap(variable, each)]
         moves += [self.draw(variable) for _ in range(_MOVES - len(moves))]
         return list(dict.fromkeys(moves))
 
