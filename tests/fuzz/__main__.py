@@ -2,6 +2,7 @@
 
 Anything but a RulecError is a fault, as is running out of time or memory. OUT gets one small input
 and a traceback for each kind of fault. A mutant that ends in a new way is mutated further.
+The targets are in targets.py.
 """
 
 import faulthandler

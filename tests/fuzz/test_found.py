@@ -38,6 +38,11 @@ ACCEPTED = [
     ("dmn", f"<definitions>{TWO_HEADS}{decision('e', '1')}</definitions>"),
 ]
 REFUSED = [
+    (
+        "printed",
+        "1) root 9 9 5\n2) c=red,tan 6 3 4\n4) c=red 3 1 3 *\n5) c=pink 3 1 5 *\n3) c=sky 3 1 7 *",
+        "lacks 'pink'",
+    ),
     ("spec", "input n: integer\nif n < 0.51e-400 -> 1\nelse -> 2", "400 digits"),
     ("sql", chained("SELECT a * a AS a FROM {}"), "100,000 digits"),
     ("sql", chained("SELECT * FROM {0} p JOIN {0} q USING (a)"), "10,000 subqueries"),

@@ -156,6 +156,8 @@ def read_rpart(
     has_all_rows = not any("deleted due to missingness" in line for _, line in lines)
     if has_all_rows and 2 in splits and (first := splits[2][0]) in factors:
         given.setdefault(first, [x for node in (2, 3) for x in parted[first][splits[node][2]]])
+        for level in sorted(set().union(*parted[first].values()).difference(given[first])):
+            raise FormatError(f"the first split of {excerpt(first)} lacks {excerpt(level)}")
     holes = [drafts[node] for node in _with_unlisted_levels(drafts, levels, given)]
     for draft in holes:
         draft.children.append(Draft(draft.line, leaf=Leaf((None,)), comment=_UNLISTED))
