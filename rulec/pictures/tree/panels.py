@@ -61,8 +61,8 @@ def addends_of(policy: Policy, step: Step) -> list[Addend]:
     if isinstance(step.definition, Terms):
         return [Addend(step, at + 1) for at in range(len(step.trees))]
     if factors := _factors(step):
-        tables = (policy.step_of.get(each.name) for each in factors if isinstance(each, Name))
-        found = [Addend(it, None) for it in tables if it and isinstance(it.definition, Tree)]
+        named = (policy.step_of.get(each.name) for each in factors if isinstance(each, Name))
+        found = [Addend(it, None) for it in named if it and isinstance(it.definition, Tree)]
         return found if len(found) > 1 or policy.learned else []  # one alone is no tariff
     plan = plan_of(policy)
     tables = () if step.trees else added_tables(plan, plan.stage_of[step.name], 1, set())
