@@ -12,6 +12,7 @@ import rulec
 from rulec.geometry.steps.exact import show_exact
 from tests.formats.dmn.test_dmn import table
 from tests.formats.dmn.test_models import decision
+from tests.formats.pmml.whole_documents import apply, derived, model, whole
 from tests.fuzz.seeds import xgboost_models
 from tests.fuzz.targets import TARGETS
 
@@ -37,7 +38,19 @@ ACCEPTED = [
     ("spec", "input x: real\noutput fees = list of\n    if x > 0 -> 2\noutput has = 2 in fees"),
     ("dmn", f"<definitions>{TWO_HEADS}{decision('e', '1')}</definitions>"),
 ]
+DOUBLING = nested(apply("if", apply("greaterThan", "<@>", 1), "a", 1).replace("<@>", "{}"), "<@>")
+LINE = (
+    '<RegressionTable intercept="0"><NumericPredictor name="z" coefficient="2"/></RegressionTable>'
+)
 REFUSED = [
+    (
+        "pmml",
+        whole(
+            model("RegressionModel", "regression", LINE),
+            derived("z", DOUBLING.replace("<@>", '<FieldRef field="a"/>')),
+        ),
+        "20,000 parts",
+    ),
     (
         "printed",
         "1) root 9 9 5\n2) c=red,tan 6 3 4\n4) c=red 3 1 3 *\n5) c=pink 3 1 5 *\n3) c=sky 3 1 7 *",

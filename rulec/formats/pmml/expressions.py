@@ -33,7 +33,7 @@ from rulec.formats.pmml.scopes import Draft, Scope, simplest, unswapped
 from rulec.formats.read.assembling import NUMBER, excerpt, read_unpadded, refuse_empty_text
 from rulec.formats.read.conforming import FALSE, TRUE, both, either, negation, opposite
 from rulec.formats.shared.xml_documents import required
-from rulec.spec.conditions import Condition, Operator
+from rulec.spec.conditions import Condition, Operator, atoms
 from rulec.spec.formulas import Call, Formula, Name, Number, Operation
 from rulec.spec.steps import Combine, Terms
 from rulec.spec.types import Kind, Type, Value
@@ -125,6 +125,8 @@ class _Reader:
                 *(each.blank().true for each in given[: 1 if function == "if" else None])
             )
             found = found.swapping([(blank, found.value(text))])
+        if _size(found) > _LARGEST:  # `abs` and `if` can double it at each level
+            raise FormatError(f"written out, it has over {_LARGEST:,} parts")
         return found.filled(part.get("defaultValue"))
 
     def _applied(self, function: str, given: list[Field]) -> Field:
@@ -332,6 +334,11 @@ def _constant(part: Element) -> Field:
     refuse_empty_text([value])
     is_float = data_type == "float"
     return replace(constant(value, data_type == "integer"), rounds=is_float, is_float=is_float)
+
+
+def _size(field: Field) -> int:
+    tests = sum(1 for where, _ in field.swaps for _ in atoms(where))
+    return tests + field.variable.name.count(" ") // 2
 
 
 def _fixed(field: Field) -> Value | None:
