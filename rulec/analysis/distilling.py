@@ -22,7 +22,7 @@ from rulec.language.parser import load
 from rulec.learner.header import short_number
 from rulec.learner.learning import fit_training
 from rulec.learner.problem.classes import find_class, weigh_classes
-from rulec.learner.problem.options import Form, Names, keywords_in
+from rulec.learner.problem.options import Form, Names, Request
 from rulec.learner.problem.target import recorded
 from rulec.learner.training import Training
 from rulec.learner.work import Floats
@@ -70,7 +70,7 @@ def distil(
     A fifth of the rows is held out, and the header says how closely the rules follow the model
     there. The options are those of `learn`; `output` picks one of a spec's.
     """
-    keywords = keywords_in(locals())
+    keywords = dict(locals())
     if isinstance(model, str | os.PathLike):
         model = load(model) if os.fspath(model).endswith(".rules") else import_file(model)
     table = read_table(data, [], read_options(read))
@@ -140,10 +140,10 @@ def _training(
     is_soft = lesson.shares is not None and keywords["form"] != "tree"
     if not is_soft or np.isnan(lesson.shares).any():  # type: ignore[arg-type]
         answers = vector_table(lesson.name, lesson.answers, table.options)
-        return Training.read(data, answers, keywords), None
+        return Training.read(data, answers, Request.of(keywords)), None
     # A rare class may be no row's answer, so both are read in, and the answers put in afterwards.
     both = vector_table(lesson.name, np.resize(lesson.classes, len(table)), table.options)
-    training = Training.read(data, both, keywords)
+    training = Training.read(data, both, Request.of(keywords))
     response = training.response
     later = int(find_class(response.classes, cell_text(lesson.classes[1])) == 1)
     y = (lesson.answers == lesson.classes[later]).astype(np.float64)

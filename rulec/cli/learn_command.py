@@ -101,6 +101,7 @@ def command(
     options = {name: value for name, value in locals().items() if name not in _NOT_OPTIONS}
     options["monotone"] = ",".join(monotone or ())
     from rulec.learner.learning import fit_training
+    from rulec.learner.problem.options import Request
     from rulec.learner.reporting import importance_text, pruning_text, size_text
     from rulec.learner.training import Training
 
@@ -111,7 +112,7 @@ def command(
         from rulec.pictures.draw.canvas import picture_format
 
         picture_format(plot)
-    training = Training.read(data, target, options | read)
+    training = Training.read(data, target, Request.of(options | {"read": read}))
     if compare:
         from rulec.learner.comparing import compare_forms
 

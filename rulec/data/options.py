@@ -74,13 +74,6 @@ def read_options(keywords: Mapping[str, Any]) -> ReadOptions:
     return ReadOptions(**given)
 
 
-def split_options(keywords: Mapping[str, Any]) -> tuple[ReadOptions, dict[str, Any]]:
-    """The reading options among a function's keyword arguments, and the others."""
-    others = dict(keywords)
-    ours = {name: others.pop(name) for name in ReadKeywords.__annotations__ if name in others}
-    return read_options(ours), others
-
-
 def split_list(text: str) -> tuple[str, ...]:
     r"""The items of an option such as `a,"b, c"`. A comma is kept in quotes, or as `\,`."""
     return tuple(

@@ -16,7 +16,7 @@ from rulec.learner.cart.scanning import sweep
 from rulec.learner.cart.search import BLANKS_FIRST, BY_SCORE, arrange, find_groups, price_subsets
 from rulec.learner.cuts import RARE, cuts_between
 from rulec.learner.nodes import Tested, cut_test, label_test, or_blank, value_at
-from rulec.learner.problem.options import Names, Task, keywords_in
+from rulec.learner.problem.options import Names, Request, Task
 from rulec.learner.rounding import midpoints, roundest
 from rulec.learner.training import Training
 from rulec.learner.work import (
@@ -138,7 +138,7 @@ def splits(
 
     With `min_leaf`, those that leave fewer rows on a side are not listed.
     """
-    training = Training.read(data, target, keywords_in(locals()))
+    training = Training.read(data, target, Request.of(locals()))
     with training.job():
         return _list_splits(training, 1 if min_leaf is None else training.options.min_leaf)
 

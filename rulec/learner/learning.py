@@ -16,7 +16,7 @@ from rulec.data.options import ReadKeywords
 from rulec.learner.cart.growing import SECONDS_A_STEP, can_tally, grow
 from rulec.learner.cart.tree import Tree
 from rulec.learner.header import describe
-from rulec.learner.problem.options import Form, Names, Options, Task, keywords_in
+from rulec.learner.problem.options import Form, Names, Options, Request, Task
 from rulec.learner.pruning.path import Subtree
 from rulec.learner.pruning.validation import Judge, choose, draw_folds, grow_folds, validated_errors
 from rulec.learner.reporting import smaller_trees
@@ -93,7 +93,7 @@ def fit(
     **read: Unpack[ReadKeywords],
 ) -> Fit:
     """As `learn`, but also return the pruning table and the importance of each input."""
-    return fit_training(Training.read(data, target, keywords_in(locals())))
+    return fit_training(Training.read(data, target, Request.of(locals())))
 
 
 def _spec_of(function: Callable[Parameters, Fit]) -> Callable[Parameters, Spec]:
@@ -118,8 +118,7 @@ def _comparison_of(function: Callable[Parameters, Fit]) -> Callable[Parameters, 
         from rulec.learner.comparing import compare_forms
 
         given = signature(function).bind(*arguments, **options).arguments
-        keywords = keywords_in({"read": {}, **given})
-        return compare_forms(Training.read(given["data"], given["target"], keywords))
+        return compare_forms(Training.read(given["data"], given["target"], Request.of(given)))
 
     compare.__qualname__ = compare.__name__
     vars(compare)["__signature__"] = signature(function).replace(return_annotation="Comparison")

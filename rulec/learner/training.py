@@ -9,7 +9,6 @@ import numpy as np
 
 from rulec.data.convert.columns import Column
 from rulec.data.inference import infer_column
-from rulec.data.options import split_options
 from rulec.data.table import Table, read_table
 from rulec.learner.cart.growing import uncompiled_seconds
 from rulec.learner.cart.response import Response
@@ -17,7 +16,7 @@ from rulec.learner.cart.sorting import Sample, sort_inputs
 from rulec.learner.cuts import Style
 from rulec.learner.nodes import Tested, as_bits
 from rulec.learner.problem.inputs import input_names, monotone_inputs, read_inputs
-from rulec.learner.problem.options import Options, column_name
+from rulec.learner.problem.options import Options, Request, column_name
 from rulec.learner.problem.response import read_response
 from rulec.learner.problem.target import column_source, own_name
 from rulec.learner.start import Start, load_start
@@ -43,9 +42,8 @@ class Training:
     has_min_leaf: bool = True  # whether the caller gave one
 
     @classmethod
-    def read(cls, data: Any, target: Any, keywords: dict[str, Any]) -> Training:
-        reading, keywords = split_options(keywords)
-        options = Options.given(keywords).suited_to_form()
+    def read(cls, data: Any, target: Any, request: Request) -> Training:
+        options, reading, chosen = request
         roles = [*options.named_columns, *([target] if isinstance(target, str) else [])]
         top = None if options.start is None else load_start(options.start)
         declared = [each.name for each in top.inputs] if top and top.inputs_declared else None
@@ -76,11 +74,11 @@ class Training:
         if start and len(response.in_play) <= 2:
             monotone = start.claimed_monotone(columns) | monotone
         options = replace(options, loss=response.loss.name, monotone=monotone)
-        chooses_digits = keywords.get("digits") is None and options.cuts == "round" and not start
+        chooses_digits = "digits" not in chosen and options.cuts == "round" and not start
         chooses_digits &= options.prune in ("cv", "1se")  # the others are for exact work
-        if options.form == "sum" and keywords.get("digits") is None:
+        if options.form == "sum" and "digits" not in chosen:
             options = replace(options, digits=DIGITS_IN_A_SUM)
-        has_min_leaf = keywords.get("min_leaf") is not None
+        has_min_leaf = "min_leaf" in chosen
         return cls(
             table,
             options,

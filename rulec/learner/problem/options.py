@@ -9,10 +9,10 @@ from dataclasses import dataclass, field, fields, replace
 from decimal import Decimal
 from math import inf, isfinite
 from numbers import Integral, Real
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from rulec.data.convert.spelling import cell_text
-from rulec.data.options import ReadKeywords, split_list
+from rulec.data.options import ReadKeywords, ReadOptions, read_options, split_list
 from rulec.learner.cart.growing import Budget
 from rulec.learner.losses.table import CLASS_MEASURES, LOSSES
 from rulec.spec.model import Decision, Learned
@@ -175,9 +175,21 @@ class Options:
 _NAMES = [each.name for each in fields(Options)]
 
 
-def keywords_in(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """The options among the `locals()` of a function, with those that it gathered as `read`."""
-    return {name: arguments[name] for name in _NAMES if name in arguments} | dict(arguments["read"])
+class Request(NamedTuple):
+    """All that a caller asked of learning, checked."""
+
+    options: Options
+    reading: ReadOptions
+    chosen: frozenset[str]  # the options that were not left to their defaults
+
+    @classmethod
+    def of(cls, arguments: Mapping[str, Any]) -> Request:
+        """From the `locals()` of a function, which gathered its other keywords as `read`."""
+        keywords = {name: arguments[name] for name in _NAMES if name in arguments}
+        keywords |= arguments.get("read", {})
+        read = {it: keywords.pop(it) for it in ReadKeywords.__annotations__ if it in keywords}
+        reading, options = read_options(read), Options.given(keywords).suited_to_form()
+        return cls(options, reading, frozenset(it for it in keywords if keywords[it] is not None))
 
 
 def column_name(column: Any, otherwise: str) -> str:

@@ -27,6 +27,7 @@ Bound = int | Fraction | float  # a float is an infinity
 # A place between numbers: just below a value, or just above it.
 Edge = tuple[Number, int]
 BELOW, AT, ABOVE = -1, 0, 1
+_LAST_DOUBLE = 2**1024 - 2**971
 TOO_LARGE = 2**1024  # the value of an `exp` or a power that overflows
 TOO_LARGE_TO_SHOW = "the numbers grow too large to compute"  # why the scorer may refuse a witness
 
@@ -176,7 +177,7 @@ def double(value: Number) -> Number:
     """The nearest number that a column of int64 or float64 can hold."""
     if value.denominator == 1 and size(value) < 2**63:
         return value.numerator
-    return plain(Fraction(repr(float(max(-(10**308), min(value, 10**308))))))
+    return plain(Fraction(repr(float(max(-_LAST_DOUBLE, min(value, _LAST_DOUBLE))))))
 
 
 def power(base: Number, exponent: Number) -> Number:
