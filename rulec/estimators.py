@@ -26,7 +26,7 @@ from rulec.scoring.steps.shares import shares_of
 from rulec.spec.model import DEFAULT_OUTPUT, decision_of
 from rulec.spec.steps import Policy
 from rulec.spec.types import natural_key
-from rulec.support.errors import DataError, import_extra
+from rulec.support.errors import DataError, OptionError, import_extra
 
 base = import_extra("sklearn.base", "sklearn")
 validation = import_extra("sklearn.utils.validation", "sklearn")
@@ -36,7 +36,7 @@ _AS_IN_SKLEARN = {"min_leaf": 1, "prune": "none", "cuts": "midpoint", "digits": 
 
 class _RuleTree(base.BaseEstimator):  # type: ignore[name-defined, misc]
     # For a pickle that has no such parameters.
-    form, max_splits, points, odds, double_every = "tree", None, 600, 50, 20
+    form, max_splits, event, points, odds, double_every = "tree", None, None, 600, 50, 20
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -72,7 +72,7 @@ class _RuleTree(base.BaseEstimator):  # type: ignore[name-defined, misc]
         )
         self.spec_, shares = result.spec, result.importances
         names = getattr(self, "feature_names_in_", shares)
-        self.feature_importances_ = np.array([shares.get(name, 0.0) for name in names])
+        self.feature_importances_ = np.array([shares.get(name, 0.0) for name in names], np.float64)
         # Without pruning nothing else needs the table, which takes a while for a large tree.
         self.pruning_ = None if options.get("prune") == "none" else result.pruning or None
 
@@ -148,6 +148,7 @@ class RuleTreeClassifier(base.ClassifierMixin, _RuleTree):  # type: ignore[name-
         *,
         form: str = "tree",
         max_splits: int | None = None,
+        event: Any = None,
         points: float = 600,
         odds: float = 50,
         double_every: float = 20,
@@ -174,6 +175,8 @@ class RuleTreeClassifier(base.ClassifierMixin, _RuleTree):  # type: ignore[name-
         X, values = self._checked(X, reset=True), self._target(y, None)
         multiclass.check_classification_targets(values)
         self.classes_ = np.unique(values)
+        if self.event is not None and (self.form == "tree" or len(self.classes_) != 2):
+            raise OptionError("event names one of the two classes of a sum or a scorecard")
         cells: Any = values
         if values.dtype.kind in "OUS":
             # Marked as ordered only if that is what keeps the classes in scikit-learn's order.

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from math import floor, log10
 from typing import NamedTuple
 
 import numpy as np
 
 from rulec.learner.forms.learning import FormLearner
-from rulec.learner.header import errors_in_words
 from rulec.learner.pruning.validation import Judge, grow_folds
 from rulec.learner.training import Training
 from rulec.support.errors import DataError
@@ -65,9 +65,8 @@ def compare_forms(training: Training) -> Comparison:
             advance(1)
     table = np.array([[own[size] for own in errors.values()] for size in sizes])
     name, plain = judge.measure.plainly(table, response.costs)
-    largest = errors_in_words(judge.measure, response, float(table.max()))[1]
-    places = len(largest.partition(".")[2]) + 1 if "." in largest else 0
-    style = ".4g" if "e" in largest else f",.{places}f"
+    power = floor(log10(float(plain.max()) or 1))
+    style = f",.{max(3 - power, 0)}f" if -5 < power < 15 else ".3e"
     rows = [["splits", *errors]]
     rows += [
         [f"{size}", *(f"{it:{style}}" for it in row)]

@@ -22,6 +22,7 @@ from rulec.learner.work import Floats, Ints
 from rulec.spec.printer import show_value
 from rulec.spec.steps import Policy
 from rulec.support.compiling import job
+from rulec.support.errors import OptionError
 from rulec.support.progress import progress
 from rulec.support.threads import parallel_map
 
@@ -149,6 +150,12 @@ def _of_the_event(training: Training, target: Target) -> tuple[Training, Target]
     if options.event is None and options.class_threshold is None:
         is_yes = not response.type.labels or response.type.labels[1].casefold() == "yes"
         if not is_yes and np.average(target.y, weights=target.weight) > 0.5:
+            if options.monotone:  # a tree would take it for one class, and this file for the other
+                first, second = (show_value(response.classes[at]) for at in response.in_play)
+                raise OptionError(
+                    f"monotone could speak of the chance of {first} or of {second}; "
+                    "name one as the event (--event)"
+                )
             response = replace(response, in_play=response.in_play[::-1])
     options = replace(options, event=str(response.classes[response.in_play[1]]))
     if response.in_play[1] == 0:

@@ -188,3 +188,31 @@ def test_distil_learns_the_chances_of_a_class_that_is_never_the_answer():
     assert not model.predict(DATA[["age"]]).any()
     expected = model.predict_proba(DATA[["age"]])
     assert np.abs(rulec.predict_proba(spec, DATA) - expected).mean() < 0.01
+
+
+def test_monotone_never_speaks_of_another_class_than_the_file_does():
+    X, options = DATA[INPUTS], {"form": "scorecard", "monotone": {"age": -1}}
+    with pytest.raises(rulec.OptionError, match="chance of bad or of good"):
+        rulec.learn(X, DATA.status, **options)
+    card = RuleTreeClassifier(event="bad", **options).fit(X, DATA.status)
+    assert "monotone score increasing in age" in str(card.spec_)
+    young, old = (card.predict_proba(X.assign(age=age))[:, 0] for age in (20, 70))
+    assert (young > old).all()
+
+
+@pytest.mark.parametrize("y", [DATA.status == "bad", np.where(DATA.status == "bad", 7, 2)])
+def test_the_classifier_takes_either_class_as_its_event(y):
+    X = DATA[INPUTS]
+    one, other = (
+        RuleTreeClassifier(form="sum", max_splits=3, event=event).fit(X, y).predict_proba(X)
+        for event in np.unique(y)
+    )
+    assert one == pytest.approx(other, abs=0.01)
+    with pytest.raises(rulec.OptionError, match="sum or a scorecard"):
+        RuleTreeClassifier(event=y[0]).fit(X, y)
+
+
+def test_compare_shows_four_digits_even_of_a_round_error():
+    data = pd.DataFrame({"x": range(40), "y": [-2.0, 2.0] * 20, "fold": [0] * 20 + [1] * 20})
+    text = rulec.compare(data, "y", fold_column="fold", max_splits=0).text
+    assert text.split()[-2:] == ["2.000", "2.000"]
