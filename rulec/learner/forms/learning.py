@@ -29,7 +29,7 @@ from rulec.support.threads import parallel_map
 logger = logging.getLogger("rulec")
 MOST_SPLITS = 64  # unless more are asked for
 DEPTH = 3
-EVIDENCE = {"sum": 3.0, "scorecard": 4.0}  # how many times the noise a split must gain
+EVIDENCE = {"sum": 3.0, "scorecard": 3.5}  # how many times the noise a split must gain
 ENTRY_WORTH = {"sum": 1.0, "scorecard": 0.5}
 SMALLEST_LEAF = 10  # rows
 SMALLEST_BAND = 0.03  # of a scorecard, as a share of the rows
