@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Unpack
 import narwhals as nw
 import numpy as np
 
-from rulec.analysis.steps.outputs import deciding_output
+from rulec.analysis.steps.outputs import deciding_output, numbered_classes
 from rulec.data.convert.cells import Array
 from rulec.data.convert.spelling import cell_text
 from rulec.data.options import ReadKeywords, read_options
@@ -30,7 +30,7 @@ from rulec.predicting import predict, predict_proba
 from rulec.scoring.steps.shares import shares_of
 from rulec.spec.model import Spec
 from rulec.spec.printer import show_name
-from rulec.spec.steps import as_policy
+from rulec.spec.steps import Policy, as_policy
 from rulec.support.errors import DataError, OptionError
 from rulec.support.prose import counted, listed
 
@@ -78,7 +78,11 @@ def distil(
         raise DataError(f"it takes {FEWEST_ROWS} rows to distil and judge rules, not {len(table)}")
     if isinstance(model, Spec):
         lesson = _ask_spec(model, data, output, read)
-        keywords["event"] = event or (recorded(model, "event") if lesson.classes else None)
+        if event is None and recorded(model, "event") in [*map(cell_text, lesson.classes)]:
+            keywords["event"] = recorded(model, "event")
+        is_rate = recorded(model, "loss") == "poisson" and recorded(model, "target") == lesson.name
+        if is_rate and form == "sum":
+            keywords["loss"] = loss or "poisson"  # factors imitate factors
     else:
         lesson = _ask_object(model, data, table, output)
     if inputs is None and lesson.inputs:
@@ -105,11 +109,17 @@ def _ask_spec(spec: Spec, data: Any, output: str | None, read: ReadKeywords) -> 
         raise OptionError(f"{show_name(name)} cannot be imitated; name {listed(names, last='or')}")
     answers, type = predict(spec, data, steps=True, **read)[name], policy.variables[name].type
     inputs = [each.name for each in spec.inputs]
-    if type.is_number and not (type.bounds and recorded(spec, "target") == name):
+    if type.is_number and not _numbers_are_classes(policy, name):
         return _Lesson(name, inputs, answers)
     classes = shares_of(policy, name).classes
     shares = predict_proba(policy, data, output=name, **read) if len(classes) == 2 else None
     return _Lesson(name, inputs, answers, [*map(as_datum, classes)], shares)
+
+
+def _numbers_are_classes(policy: Policy, name: str) -> bool:
+    leaves = (node.leaf for nodes in policy.step_of[name].trees for node in nodes)
+    is_counted = any(leaf and leaf.stats and leaf.stats.counts for leaf in leaves)
+    return is_counted or bool(numbered_classes(policy, name))
 
 
 def _ask_object(model: Any, data: Any, table: Table, output: str | None) -> _Lesson:
@@ -136,7 +146,9 @@ def _training(
     lesson: _Lesson, data: Any, table: Table, keywords: dict[str, Any]
 ) -> tuple[Training, Floats | None]:
     """With the model's chance of the later class, if it has two and the form can learn that."""
-    keywords["task"] = "classification" if lesson.classes else None
+    is_amount = lesson.answers.dtype.kind == "f" and keywords["form"] != "scorecard"
+    plain = "regression" if is_amount and not (keywords["event"] or keywords["loss"]) else None
+    keywords["task"] = "classification" if lesson.classes else plain
     is_soft = lesson.shares is not None and keywords["form"] != "tree"
     if not is_soft or np.isnan(lesson.shares).any():  # type: ignore[arg-type]
         answers = vector_table(lesson.name, lesson.answers, table.options)

@@ -21,7 +21,9 @@ def numbered_classes(policy: Policy, name: str) -> list[Decimal]:
     ):
         return []
     at = [each.name for each in step.variables].index(name)
-    values = {node.leaf.values[at] for node in step.definition.nodes if node.leaf} - {None}
+    leaves = [node.leaf for node in step.definition.nodes if node.leaf]
+    values = {leaf.values[at] for leaf in leaves} - {None}
+    values |= {value for leaf in leaves if leaf.stats for value, _ in leaf.stats.counts}
     numbers = sorted(each for each in values if isinstance(each, Decimal))
     has_shares = any(share_name(each) in policy.step_of for each in numbers)
     return numbers if has_shares and len(numbers) == len(values) else []

@@ -23,7 +23,7 @@ from rulec.spec.blanks import widened, with_catch_all
 from rulec.spec.conditions import Compare, Condition
 from rulec.spec.formulas import Call, Chain, Formula, Name, Number, Operation
 from rulec.spec.inference import PolicyBuilder
-from rulec.spec.model import ROOT, Keyword, Leaf, Monotone, Node
+from rulec.spec.model import ROOT, Keyword, Leaf, Monotone, Node, Stats
 from rulec.spec.printer import show_value
 from rulec.spec.steps import Combine, Policy, Terms, Tree
 from rulec.spec.types import Variable
@@ -139,6 +139,10 @@ class _Writer:
         outcomes = [Leaf((other,)), Leaf((event,))]
         nodes = _either(test, *outcomes[::-1]) if all(sides) else _always(outcomes[sides[1]])
         if not all(sides):
+            if self.output.type.is_number:  # nothing else would name the class that is never given
+                rows = np.bincount(response.y[response.rows].astype(np.intp), minlength=2).tolist()
+                counts = tuple(zip(response.classes, map(Decimal, rows), strict=True))
+                nodes = _always(replace(outcomes[sides[1]], stats=Stats(counts=counts)))
             word = "always" if sides[1] else "never"
             notes.append(
                 f"{chance} is {word} over {short_number(100 * threshold)}%; "

@@ -216,3 +216,41 @@ def test_compare_shows_four_digits_even_of_a_round_error():
     data = pd.DataFrame({"x": range(40), "y": [-2.0, 2.0] * 20, "fold": [0] * 20 + [1] * 20})
     text = rulec.compare(data, "y", fold_column="fold", max_splits=0).text
     assert text.split()[-2:] == ["2.000", "2.000"]
+
+
+@pytest.mark.parametrize("form", ["tree", "scorecard"])
+@pytest.mark.parametrize("classes", [(0, 1), (1, 2), (2, 7)])
+def test_distil_keeps_numbered_classes_as_classes(form, classes):
+    y = np.where(DATA.status == "bad", *classes)
+    teacher = rulec.learn(DATA[INPUTS], y, form=form, task="classification", max_splits=4)
+    spec = rulec.distil(teacher, DATA, max_splits=2)
+    assert set(rulec.predict(spec, DATA)) <= set(classes)
+    assert "% agree" in str(spec)
+
+
+def test_distil_imitates_a_tariff_with_a_tariff():
+    teacher = learn("tariff")
+    spec = rulec.distil(teacher, DATA, form="sum", max_splits=12)
+    assert "_factor" in str(spec)
+    assert np.abs(rulec.predict(spec, DATA) / rulec.predict(teacher, DATA) - 1).mean() < 0.01
+
+
+def test_distil_takes_the_event_only_for_the_output_that_has_it():
+    grade = "output grade =\n    if p_bad > 0.3 -> refer\n    else -> accept\n"
+    spec = rulec.distil(rulec.parse(str(learn("scorecard")) + grade), DATA, max_splits=2)
+    assert set(rulec.predict(spec, DATA)) == {"accept", "refer"}
+
+
+@pytest.mark.parametrize("classes", [(1, 0), (0, 1), (7, 2)])
+def test_a_numbered_class_that_is_never_the_answer_keeps_its_chance(classes):
+    X, y = DATA[["age"]], np.where(DATA.claims > 3, *classes)
+    card = RuleTreeClassifier(form="scorecard").fit(X, y)
+    assert set(card.predict(X)) == {classes[1]}
+    shares = [np.mean(y == each) for each in card.classes_]
+    assert card.predict_proba(X).mean(axis=0) == pytest.approx(shares, abs=0.005)
+    spec = rulec.parse(str(card.spec_))
+    assert rulec.predict_proba(spec, X) == pytest.approx(card.predict_proba(X))
+    assert rulec.evaluate(spec, X, y).measures["auc"] > 0.55
+    assert not rulec.check(spec).findings
+    copy = rulec.distil(spec, X, form="sum")
+    assert rulec.predict_proba(copy, X).mean(axis=0) == pytest.approx(shares, abs=0.01)
