@@ -68,7 +68,8 @@ class Estimate:
         for _ in range(MOST_ROUNDS):
             pairs, totals = np.zeros((len(matrix), len(matrix))), np.zeros(len(matrix))
             _add_up(slots, self.residual, self.curvature, self.sums, pairs, totals)
-            pairs += np.triu(pairs, 1).T + np.tril(pairs, -1).T
+            pairs = pairs + pairs.T
+            pairs.ravel()[:: len(pairs) + 1] /= 2
             self._normal, self._totals = matrix.T @ pairs @ matrix, totals @ matrix
             self.heights, self.covariance = self._solve(design, penalties)
             self.values = matrix @ self.heights
@@ -86,11 +87,11 @@ class Estimate:
         size = len(self._totals)
         ridge = np.full(size, RIDGE * self.noise / (self.unit or 1) + 1e-13 * self._normal[0, 0])
         ridge[0] = 0
-        covariance = np.linalg.inv(
-            self._normal + np.diag(ridge if penalties is None else ridge + penalties)
-        )
+        normal = self._normal.copy()
+        normal.ravel()[:: size + 1] += ridge if penalties is None else ridge + penalties
+        covariance = np.linalg.inv(normal)
         heights, left = covariance @ self._totals, covariance
-        while len(wrong := np.flatnonzero(heights * design.signs < 0)):
+        while len(wrong := (heights * design.signs < 0).nonzero()[0]):
             worst = wrong[np.argmax(heights[wrong] ** 2 / left[wrong, wrong])]
             pull = left[worst] / left[worst, worst]
             heights, left = heights - pull * heights[worst], left - np.outer(pull, left[worst])
@@ -112,7 +113,7 @@ class Estimate:
         """The leaves' last, shrunken values. `count` is the number of slots."""
         if len(self.values) < count:
             self.improve(design_of(terms, count), slots, near=0.1)
-        order_labels(terms, self.values)
+        order_labels([block for term in terms for block in term.blocks()], self.values)
         self.design = design_of(terms, count)
         self.improve(self.design, slots, near=0.05)
         self.improve(self.design, slots, self.doubts(), near=0.02)

@@ -10,7 +10,6 @@ best fits the residuals. Unlike it:
 from __future__ import annotations
 
 from collections.abc import Callable
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -114,7 +113,7 @@ class Stepwise:
     def _refit(self) -> None:
         self.design = design_of(self.terms, max(self._places, default=EVERYTHING) + 1)
         self.estimate.improve(self.design, self.slots)
-        order_labels(self.terms, self.estimate.values)
+        order_labels(self.design.blocks, self.estimate.values)
 
     def _take_back(self) -> list[set[Band]]:
         """Merge the two bands that differ least, while that is too little or there are too many."""
@@ -122,16 +121,12 @@ class Stepwise:
         while self.terms:
             pairs = [
                 (block, one, other)
-                for term in self.terms
-                for block in term.blocks()
-                for one, other in (
-                    *pairwise(block.bands),
-                    *((band, block.blanks) for band in block.bands if block.blanks),
-                )
+                for block in self.design.blocks
+                for one, other in block.neighbours()
                 if not (one.block or other.block)
             ]
             ones, others = [it[1].slot for it in pairs], [it[2].slot for it in pairs]
-            contrasts = self.design.matrix[ones] - self.design.matrix[others]
+            contrasts = self.design.matrix.take(ones, 0) - self.design.matrix.take(others, 0)
             spreads = (contrasts @ self.estimate.covariance * contrasts).sum(axis=1)
             losses = (contrasts @ self.estimate.heights) ** 2 / spreads / self.estimate.noise
             weakest = int(np.argmin(losses.astype(np.float32)))
@@ -179,7 +174,7 @@ class Stepwise:
                 old.block = block
             else:
                 self.terms.append(block)
-                term, self.slots = len(self.slots), np.vstack([self.slots, self.slots[:1]])
+                term, self.slots = len(self.slots), np.concatenate([self.slots, self.slots[:1]])
         if place:
             self._close(old)
         for band, entries in zip(sides[::-1], (offer.right, offer.left), strict=True):
@@ -237,6 +232,6 @@ class Stepwise:
 
     def _mind_terms(self) -> None:
         """An input that has a term to itself gets its further bands there."""
-        for number in {term.input for term in self.terms}:
-            own = (term.is_flat for term in self.terms if term.input == number)
-            self._offers.worth[EVERYTHING, number] = 0 if any(own) else self._entry_worth[number]
+        worth, flat = self._offers.worth[EVERYTHING], {it.input for it in self.terms if it.is_flat}
+        for term in self.terms:
+            worth[term.input] = 0 if term.input in flat else self._entry_worth[term.input]

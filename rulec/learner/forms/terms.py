@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -45,6 +46,11 @@ class Block:
             if band.block:
                 yield from band.block.blocks()
 
+    def neighbours(self) -> Iterable[tuple[Band, Band]]:
+        """The pairs of bands that could be one."""
+        pairs, blanks = pairwise(self.bands), self.blanks
+        return [*pairs, *((band, blanks) for band in self.bands)] if blanks else pairs
+
     def leaves(self) -> list[Band]:
         return [band for block in self.blocks() for band in block.all_bands if not band.block]
 
@@ -59,42 +65,47 @@ class Design(NamedTuple):
     matrix: Floats  # [slot, unknown]: the leaves' values are this times the unknowns
     signs: Floats  # by unknown: the sign that it must have, or 0
     inputs: list[int]  # by height
+    blocks: list[Block]
 
 
 def design_of(terms: Sequence[Block], slots: int) -> Design:
-    size = 1 + sum(len(block.all_bands) - 1 for term in terms for block in term.blocks())
-    matrix, signs, inputs = np.zeros((slots, size)), [0], list[int]()
+    matrix, signs, inputs, blocks = np.zeros((slots, slots)), [0], list[int](), list[Block]()
     matrix[EVERYTHING, 0] = 1
 
-    def lay(block: Block, above: list[float]) -> None:
-        first, present = len(signs), sum(band.weight for band in block.bands)
-        row, beyond, steps = above.copy(), present, len(block.bands) - 1
-        for at, band in enumerate(block.bands[:-1]):
-            beyond -= band.weight
-            row[first + at] = -beyond / (present or 1)
-        signs.extend([block.direction] * steps + [0] * bool(block.blanks))
-        inputs.extend([block.input] * (len(signs) - first))
+    def lay(block: Block, above: list[float], start: int) -> None:
+        """`above` is the row of the band that holds the block, from the term's first unknown."""
+        blocks.append(block)
+        weights, steps = [band.weight for band in block.bands], len(block.bands) - 1
+        first, present = len(signs) - start, sum(weights)
+        above = above + [0.0] * (first - len(above))
+        row, beyond = above.copy(), present
+        for weight in weights[:-1]:
+            beyond -= weight
+            row.append(-beyond / (present or 1))
+        signs.extend([block.direction] * steps)
+        inputs.extend([block.input] * (steps + bool(block.blanks)))
         if block.blanks:  # their step is from the average of the other bands
-            share, own = block.blanks.weight / (block.blanks.weight + present or 1), above.copy()
-            row[first + steps], own[first + steps] = -share, 1 - share
-            place(block.blanks, own)
+            share = block.blanks.weight / (block.blanks.weight + present or 1)
+            signs.append(0)
+            row.append(-share)
+            place(block.blanks, [*above, *[0.0] * steps, 1 - share], start)
         for at, band in enumerate(block.bands):
             if at:
                 row[first + at - 1] += 1
-            place(band, row)
+            place(band, row, start)
 
-    def place(band: Band, row: list[float]) -> None:
+    def place(band: Band, row: list[float], start: int) -> None:
         if band.block:
-            lay(band.block, row)
+            lay(band.block, row, start)
         else:
-            matrix[band.slot] = row
+            matrix[band.slot, start : start + len(row)] = row
 
     for term in terms:
-        lay(term, [0.0] * size)
-    return Design(matrix, np.array(signs, np.float64), inputs)
+        lay(term, [], len(signs))
+    return Design(matrix[:, : len(signs)].copy(), np.array(signs, np.float64), inputs, blocks)
 
 
-def order_labels(terms: Sequence[Block], values: Floats) -> None:
-    for block in (block for term in terms for block in term.blocks()):
+def order_labels(blocks: Sequence[Block], values: Floats) -> None:
+    for block in blocks:
         if block.is_labels and len(block.bands) > 2 and block.is_flat:
             block.bands.sort(key=lambda band: values[band.slot])
