@@ -10,8 +10,9 @@ import pytest
 
 from rulec import DataError, OptionError
 from rulec.data.inference import infer_column
-from rulec.data.options import read_options, split_options
+from rulec.data.options import read_options
 from rulec.data.table import read_table
+from rulec.learner.problem.options import Request
 from rulec.spec.types import Kind, Type
 
 BAD = "unreadable"
@@ -226,7 +227,8 @@ def test_a_totals_row_is_not_learned_from(saved):
 
 
 def test_options_are_checked():
-    assert split_options({"sheet": 2, "seed": 1}) == (read_options({"sheet": 2}), {"seed": 1})
+    options, reading, chosen = Request.of({"seed": 1, "read": {"sheet": 2}})
+    assert (reading, options.seed, chosen) == (read_options({"sheet": 2}), 1, {"seed"})
     for wrong in ({"shet": 1}, {"decimal": ";"}, {"encoding": "hex"}, {"separator": "ab"}):
         with pytest.raises(OptionError):
             read_options(wrong)

@@ -112,7 +112,7 @@ def test_stray_quotes_are_text_and_join_no_rows(saved):
         (b"\x7fELF\x02\0\0\0\0", "is not text"),
         ("agee,b\n1,2\n", r"no column age; did you mean agee\?"),
         ("age,b,age \n1,2,3\n", "2 columns named age .*--duplicates"),
-        (gzip.compress(b"age\n" + b"1\n" * 9000)[:-9], "cannot read"),
+        (gzip.compress(b"age\n" + b"1\n" * 9000, mtime=0)[:-9], "cannot read"),
     ],
 )
 def test_what_is_wrong_is_named(saved, text, message):
