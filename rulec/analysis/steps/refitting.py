@@ -5,11 +5,13 @@ from __future__ import annotations
 import logging
 from dataclasses import replace
 from decimal import Decimal
-from typing import Any
+from typing import Any, cast
 
 from rulec.data.options import ReadOptions
 from rulec.geometry.steps.trees import tree_of
+from rulec.learner.cart.response import Response
 from rulec.learner.forms.refitting import refit_terms
+from rulec.learner.forms.scales import class_edge
 from rulec.learner.problem.options import Options
 from rulec.learner.problem.response import read_response
 from rulec.learner.problem.target import recorded
@@ -67,6 +69,8 @@ def refit_sum(
         if isinstance(claim, Monotone) and claim.where is None
     }
     fresh_base, fresh = refit_terms(trees[first:], placed[first:], response, options, signs)
+    if response.classes:
+        _require_same_class(policy, [[fresh_base], *fresh], response, options)
     edits, unfed = [Edit(base, show_value(fresh_base.values[0]))], []
     for tree, own_leaves in zip(trees[first:], fresh, strict=True):
         for old, new in zip(tree.leaves.values(), own_leaves, strict=True):
@@ -78,6 +82,25 @@ def refit_sum(
     if unfed:
         logger.warning("warning: no rows reached %s; its neighbours set it", listed(unfed, 10))
     return edits
+
+
+def _require_same_class(
+    policy: Policy, terms: list[list[Leaf]], response: Response, options: Options
+) -> None:
+    """Where the event was never the answer, or always, the class was written as a constant."""
+    step = policy.steps[-1]
+    if not (isinstance(step.definition, Tree) and (leaf := step.definition.nodes[0].leaf)):
+        return
+    if step.definition.nodes[0].keyword is Keyword.ALWAYS:
+        values = [[cast(Decimal, each.values[0]) for each in term] for term in terms]
+        edge = class_edge(response, options)[1]
+        is_over = {sum(map(end, values)) > edge for end in (min, max)}
+        is_event = leaf.values[0] == response.classes[response.in_play[1]]
+        if is_over != {is_event != (options.form == "scorecard")}:
+            raise OptionError(
+                f"{step.name} is always {show_value(leaf.values[0])} in the spec, but on this data "
+                "it would not be; learn it afresh"
+            )
 
 
 def _edit(tree: Decision, old: Leaf, new: Leaf) -> Edit:

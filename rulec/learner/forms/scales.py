@@ -35,6 +35,18 @@ class Scale(NamedTuple):
         return ceil(float(self.even) - float(self.unit) * log(chance / (1 - chance))) - 1
 
 
+def class_edge(response: Response, options: Options) -> tuple[float, Decimal]:
+    """The chance past which the event is the answer, and the total there.
+
+    The event has the scores up to that total, and the log odds over it.
+    """
+    costs = response.costs[response.in_play]
+    chance = float(f"{costs[0] / costs.sum():.6g}")
+    if options.form == "scorecard":
+        return chance, Decimal(Scale.of(options).last_score_over(chance))
+    return chance, as_decimal(round(log(chance / (1 - chance)), 4))
+
+
 def written_leaves(
     terms: Sequence[Block],
     slots: Slots,

@@ -10,11 +10,10 @@ import numpy as np
 
 from rulec.learner.forms.branches import Branches
 from rulec.learner.forms.links import IDENTITY, LOG
-from rulec.learner.forms.scales import Scale, written_leaves
+from rulec.learner.forms.scales import Scale, class_edge, written_leaves
 from rulec.learner.forms.stepwise import Stepwise
 from rulec.learner.forms.terms import EVERYTHING, Block
 from rulec.learner.header import short_number
-from rulec.learner.rounding import as_decimal
 from rulec.learner.training import Training
 from rulec.learner.work import Floats
 from rulec.learner.writing import declared_output, inputs_naming, learned_line
@@ -112,15 +111,13 @@ class _Writer:
     def _classify(self) -> tuple[Name, list[str]]:
         builder, response, options = self.builder, self.training.response, self.training.options
         other, event = (response.classes[at] for at in response.in_play)
-        costs = response.costs[response.in_play]
-        threshold = float(f"{costs[0] / costs.sum():.6g}")
+        threshold, edge = class_edge(response, options)
         log_odds: Formula
         if options.form == "scorecard":
             scale, points = Scale.of(options), self._chain(Operation.ADD, "points")
             total = builder.output(builder.free_name("score"), points)
             gap = Chain(Number(scale.even), ((Operation.SUBTRACT, total),))
             log_odds = Chain(gap, ((Operation.DIVIDE, Number(scale.unit)),))
-            edge = Decimal(scale.last_score_over(threshold))
             test = Compare(total.name, "<=", edge)
             odds, doubling = short_number(options.odds, 6), short_number(options.double_every, 6)
             notes = [
@@ -129,7 +126,6 @@ class _Writer:
             ]
         else:
             total = log_odds = builder.let(builder.free_name("log_odds"), self._terms())
-            edge = as_decimal(round(float(np.log(threshold / (1 - threshold))), 4))
             test, notes = Compare(total.name, ">", edge), []
         chance = builder.free_name(share_name(event))
         builder.output(chance, Call(Operation.LOGISTIC, (log_odds,)))

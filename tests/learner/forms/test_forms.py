@@ -118,6 +118,15 @@ def test_refit_estimates_all_leaves_together(job):
     assert rulec.check(refitted).ok
 
 
+@pytest.mark.parametrize("form", ["sum", "scorecard"])
+def test_refit_does_not_keep_a_constant_class_that_the_new_data_contradicts(form):
+    rare = DATA.assign(status=DATA.status.where(np.arange(len(DATA)) % 8 == 0, "good"))
+    spec = rulec.learn(rare, "status", form=form, event="bad", inputs=INPUTS, max_splits=3)
+    assert set(rulec.predict(rulec.refit(spec, rare), rare)["status"]) == {"good"}
+    with pytest.raises(rulec.OptionError, match="status is always good in the spec"):
+        rulec.refit(spec, DATA)
+
+
 def test_weights_count_whatever_their_scale():
     weights = np.where(DATA.status == "good", 4.0, 1.0)
     one, other = (learn("scorecard", weights=weights * scale) for scale in (1, 1000))

@@ -30,7 +30,8 @@ class Forests(Method):
         self._trials = trials
         self.space = Space([])
         self._seen: dict[Term, None] = {}
-        self._is_large: dict[Term, bool] = {}
+        self._forks: dict[Term, int] = {}
+        self._large: set[Term] = set()
         self._leaves: dict[tuple[Shape, Shape | None], list[tuple[Number, Box]]] = {}
         self._laid_out: dict[tuple[Term, int], list[Leaves]] = {}
 
@@ -142,28 +143,26 @@ class Forests(Method):
                 return answer
         return NEVER
 
-    def _may_have_a_forest(self, term: Term) -> bool:
-        sums = beneath([term], lambda it: it.op is not Op.SUM and not self.reader.is_plain(it))
-        self.search.spend(len(sums))
-        return any(self._has_many_forks(it) for it in sums if it.op is Op.SUM)
-
-    def _has_many_forks(self, total: Term) -> bool:
-        if total not in self._is_large:
-            found, pending = {total}, [total]
-            forks = 0
-            while pending and forks < FEWEST_FORKS:
-                term = pending.pop()
-                forks += len(term.arguments) // 2 * (term.op is Op.CHOICE)
-                pending += (each for each in term.arguments if each not in found)
-                found.update(term.arguments)
-            self.search.spend(len(found))
-            self._is_large[total] = forks >= FEWEST_FORKS
-        return self._is_large[total]
+    def _may_have_a_forest(self, root: Term) -> bool:
+        """Whether a sum beneath it has plain trees with many forks. Each term is looked at once."""
+        forks, is_plain = self._forks, self.reader.is_plain
+        for term in beneath([root], lambda it: it not in forks):
+            if term not in forks:
+                self.search.spend(1)
+                is_tree = term.op is Op.CHOICE and is_plain(term)
+                below = sum(forks[each] for each in term.arguments)
+                forks[term] = (
+                    below + len(term.arguments) // 2 if is_tree else below * (term.op is Op.SUM)
+                )
+                is_large = term.op is Op.SUM and forks[term] >= FEWEST_FORKS
+                if is_large or not self._large.isdisjoint(term.arguments):
+                    self._large.add(term)
+        return root in self._large
 
     def _is_a_forest(self, total: Term) -> bool:
         """Trees that share no input are better left to `ValueSets`."""
         trees = [tree for tree, _ in self.reader.trees(total)[0]]
-        return self._has_many_forks(total) and len(independent_groups(trees)) < len(trees)
+        return self._may_have_a_forest(total) and len(independent_groups(trees)) < len(trees)
 
     def _forest_beneath(self, value: Term) -> Total | None:
         total = self.reader.total_beneath(value) if self._may_have_a_forest(value) else None
@@ -171,7 +170,7 @@ class Forests(Method):
 
     def _cases(self, condition: Term) -> list[Case]:
         with suppress(TooManyCases):
-            return self.reader.cases(condition)
+            return self.reader.read(condition)
         return [Case()]
 
     def _cover(self, roots: Sequence[Term]) -> None:

@@ -20,7 +20,7 @@ from rulec.verifier.steps.terms.terms import (
 )
 
 _DEEPEST = 150  # code may recurse over a tree of this height
-_MOST_CASES = 200
+_MOST_CASES, _MOST_CHOICES = 200, 50
 
 
 class Total(NamedTuple):
@@ -55,6 +55,7 @@ class Reader:
     def __init__(self, circuit: Circuit) -> None:
         self.circuit = circuit
         self._plain: dict[Term, bool] = {}
+        self._opened = 0  # choices, in reading one condition
 
     def is_plain(self, term: Term) -> bool:
         """Whether it is a tree or a condition, with constants for leaves, that tests variables."""
@@ -89,8 +90,12 @@ class Reader:
                 break
         return None
 
-    def cases(self, condition: Term) -> list[Case]:
+    def read(self, condition: Term) -> list[Case]:
         """A row that meets a condition meets one of these. Parts not understood are left out."""
+        self._opened = 0
+        return self._cases(condition)
+
+    def _cases(self, condition: Term) -> list[Case]:
         if condition.op is Op.CONSTANT:
             return [Case()] * condition.data
         if self.is_plain(condition):
@@ -99,7 +104,7 @@ class Reader:
         inner = condition if wanted else condition.arguments[0]
         if inner.op is Op.TEST:
             return self._cases_of_test(inner, wanted) if inner.height < 3 * _DEEPEST else [Case()]
-        parts = [self.cases(it if wanted else circuit.negation(it)) for it in inner.arguments]
+        parts = [self._cases(it if wanted else circuit.negation(it)) for it in inner.arguments]
         if (inner.op is Op.ANY) == wanted:
             return _few([*chain(*parts)])
         found = [Case()]
@@ -117,6 +122,9 @@ class Reader:
         choice = next((it for it in opened if it.op is Op.CHOICE and not self.is_plain(it)), None)
         if choice is None:
             return [Case()]
+        self._opened += 1
+        if self._opened > _MOST_CHOICES:
+            raise TooManyCases
         ways: list[Term] = []
         passed: list[Term] = []
         options = *branches_of(choice.arguments), (circuit.true, choice.arguments[-1])
@@ -125,7 +133,7 @@ class Reader:
             then = then if wanted else circuit.negation(then)
             ways.append(circuit.all([circuit.none(passed), condition, then]))
             passed.append(condition)
-        return self.cases(circuit.any(ways))
+        return self._cases(circuit.any(ways))
 
 
 def _few(cases: list[Case]) -> list[Case]:
