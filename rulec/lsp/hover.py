@@ -16,7 +16,7 @@ from rulec.lsp.document import Document
 from rulec.spec.layout import Line, lay_out
 from rulec.spec.model import Spec, decision_of
 from rulec.spec.printer import show_assignments, show_name, show_outcome, show_type
-from rulec.spec.steps import Policy, Step, Tree, as_policy
+from rulec.spec.steps import Policy, as_policy
 from rulec.spec.types import Kind, Span
 from rulec.support.errors import NoAnswerError, UndecidedError
 from rulec.verifier.check.inquiry import Inquiry
@@ -30,17 +30,13 @@ def hover(document: Document, spec: Spec, position: types.Position) -> types.Hov
     if isinstance(spec, Policy) and (named := _step_at(document, spec, line, column)):
         return _shown(document, _describe_step(spec, named[0]), named[1])
     for number, step in enumerate(as_policy(spec).steps):
-        if step.span and step.span.line == line and not _is_branch(step):
+        if step.span and step.span.line == line and not step.is_top_level:
             return _shown(document, _describe_step(as_policy(spec), step.name), step.span)
         for term, nodes in enumerate(step.trees):
             for index, node in enumerate(nodes):
                 if node.span and node.span.line <= line <= node.span.end_line:
                     return _shown(document, _describe_branch(spec, number, term, index), node.span)
     return None
-
-
-def _is_branch(step: Step) -> bool:
-    return isinstance(step.definition, Tree) and step.definition.top_level
 
 
 def _shown(document: Document, text: str, span: Span) -> types.Hover:

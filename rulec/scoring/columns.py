@@ -10,7 +10,7 @@ import polars as pl
 from rulec.data.table import Table
 from rulec.scoring.scorer import Placement, scorer_of, warn_if_stale
 from rulec.spec.model import Decision
-from rulec.spec.printer import show_value
+from rulec.spec.printer import plain_text
 from rulec.spec.types import Kind, Type, Value
 
 
@@ -31,7 +31,7 @@ class TreeColumns:
     def _shares(self, as_text: bool) -> list[pl.Series]:
         outcomes = self.scorer.outcomes
         return [
-            pl.Series(f"p_{_spelled(value)}", shares, nan_to_null=True).cast(
+            pl.Series(f"p_{plain_text(value)}", shares, nan_to_null=True).cast(
                 pl.String if as_text else pl.Float64
             )
             for value, shares in zip(outcomes.classes(), outcomes.shares().T, strict=True)
@@ -49,14 +49,10 @@ class TreeColumns:
         return placement, columns
 
 
-def _spelled(value: Value) -> str:
-    return value if isinstance(value, str) else show_value(value)
-
-
 def _by_leaf(name: str, values: list[Value | None], type_: Type, as_text: bool) -> pl.Series:
     """An output's values: in text as the spec writes them, and elsewhere in their own type."""
     if as_text or type_.is_label:
-        return pl.Series(name, [None if v is None else _spelled(v) for v in values], pl.String)
+        return pl.Series(name, [None if v is None else plain_text(v) for v in values], pl.String)
     if type_.is_number:
         whole = type_.kind is Kind.INTEGER
         number = int if whole else float

@@ -63,6 +63,11 @@ def show_value(value: Value | Datum) -> str:
     return _show_number(Decimal(str(value).removesuffix(".0")))
 
 
+def plain_text(value: Value | Datum) -> str:
+    """A value as a cell or a column's name holds it: a label has no quotes."""
+    return value if isinstance(value, str) else show_value(value)
+
+
 def _show_number(number: Decimal) -> str:
     text = str(number)
     if "E" not in text:

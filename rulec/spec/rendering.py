@@ -51,7 +51,7 @@ def render(spec: Spec) -> str:
     """The whole spec, printed afresh."""
     policy, is_tree = as_policy(spec), isinstance(spec, Decision)
     names = {each.name for each in spec.inputs} if is_tree else policy.variables
-    tree = next((step for step in policy.steps if _is_top_level(step)), None)
+    tree = next((step for step in policy.steps if step.is_top_level), None)
     declared = [("input", each) for each in written_inputs(spec) if spec.inputs_declared]
     declared += [("output", each) for each in tree.variables] if tree and tree.is_declared else []
     with paused():
@@ -96,10 +96,6 @@ def _learned_line(spec: Spec, learned: Learned) -> Line:
     return Line(0, f"learned {', '.join(filter(None, options))}".rstrip())
 
 
-def _is_top_level(step: Step) -> bool:
-    return isinstance(step.definition, Tree) and step.definition.top_level
-
-
 def _step_sections(
     spec: Spec, steps: Sequence[Step], names: Collection[str]
 ) -> Iterator[list[Line]]:
@@ -108,7 +104,7 @@ def _step_sections(
     for step in steps:
         writer = _StepWriter(spec, step, names)
         body = writer.one_line()
-        head = [] if _is_top_level(step) else _commented([(step, writer.head(body))])
+        head = [] if step.is_top_level else _commented([(step, writer.head(body))])
         if body:
             run += head
         else:
@@ -121,7 +117,7 @@ def _step_sections(
 class _StepWriter:
     def __init__(self, spec: Spec, step: Step, names: Collection[str]) -> None:
         self.step, self.names = step, names
-        self.is_top_level = _is_top_level(step)
+        self.is_top_level = step.is_top_level
         # A lone tree reads every word after an arrow as a label, so none needs quotes.
         self.taken = () if isinstance(spec, Decision) else names
         self.is_bare = len(step.variables) == 1 and (

@@ -34,13 +34,6 @@ def weight_in(stats: Stats | None, exposed: bool = True) -> Decimal:
     return next((known[key] for key in keys if key in known), _ZERO)
 
 
-def class_shares(stats: Stats | None) -> list[tuple[Value, float]]:
-    """The classes that the leaf holds, each with its share."""
-    counts = stats.counts if stats else ()
-    total = sum(rows for _, rows in counts)
-    return [(label, float(rows / total)) for label, rows in counts if rows > 0]
-
-
 def pooled(
     parts: Sequence[Stats | None], moves: Sequence[tuple[Decimal, Decimal]] | None = None
 ) -> Stats | None:

@@ -59,6 +59,10 @@ class Step(Statement):
         return isinstance(self.definition, Terms) and self.definition.combine is Combine.LIST
 
     @property
+    def is_top_level(self) -> bool:
+        return isinstance(self.definition, Tree) and self.definition.top_level
+
+    @property
     def trees(self) -> tuple[Sequence[Node], ...]:
         if isinstance(self.definition, Terms):
             return self.definition.terms

@@ -27,7 +27,7 @@ from rulec.spec.types import Kind, Type
 if TYPE_CHECKING:
     import polars as pl
 
-_EXACT_IN_FLOAT = 2**53
+EXACT_IN_FLOAT = 2**53
 _ISO_DATE = "^[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}$"
 _NATIVE_NUMBERS = frozenset(map(np.dtype, (np.float32, np.float64, np.int64)))
 _NUMBER_TYPES = frozenset({float, int, np.float32, np.float64, np.int64})
@@ -206,7 +206,7 @@ def _as_numbers(cells: list[Any]) -> Cells:
             return np.array(cells, types.pop())
         if types <= {float, np.float64, int, type(None)}:
             floats = np.array(cells, np.float64)
-            if int not in types or not (np.abs(floats) >= _EXACT_IN_FLOAT).any():
+            if int not in types or not (np.abs(floats) >= EXACT_IN_FLOAT).any():
                 return floats
     return cells
 
@@ -252,7 +252,7 @@ def _fill_from_text(column: Column, text: pl.Series, conventions: Conventions) -
         _fill(column, _read_each(Coded(rest, others), conventions.read_number), np.float64)
         values = np.where(rest < 0, values, column.values)
     column.values = values
-    if _is_whole(column.type) and (np.abs(values) >= _EXACT_IN_FLOAT).any():
+    if _is_whole(column.type) and (np.abs(values) >= EXACT_IN_FLOAT).any():
         integers = plain.cast(pl.Int64, strict=False)
         if integers.has_nulls():
             return False
@@ -282,7 +282,7 @@ def _is_whole(type_: Type) -> bool:
 def _fill_exactly(column: Column, read: Coded) -> None:
     """Numbers as floats, unless that would change an integer."""
     if _is_whole(column.type) and any(
-        isinstance(value, int) and abs(value) >= _EXACT_IN_FLOAT for value in read.values
+        isinstance(value, int) and abs(value) >= EXACT_IN_FLOAT for value in read.values
     ):
         inexact = Unreadable("is not a 64-bit integer, as others in its column are")
         whole = [inexact if isinstance(value, float) else value for value in read.values]

@@ -26,7 +26,7 @@ from rulec.formats.pmml.schema import targets_of, treated
 from rulec.formats.pmml.scopes import ROUNDINGS, Prediction, Quantity, Scope, simplest
 from rulec.formats.pmml.scorecards import read_scorecard
 from rulec.formats.pmml.scores import Scores
-from rulec.formats.pmml.segments import Combination, Segment, first_that_applies, label
+from rulec.formats.pmml.segments import Combination, Segment, first_that_applies
 from rulec.formats.pmml.trees import MODELS, count_holes, read_tree
 from rulec.formats.read.assembling import at, exact_float, excerpt, read_unpadded
 from rulec.formats.read.conforming import TRUE, both, either, negation
@@ -34,6 +34,7 @@ from rulec.formats.shared.xml_documents import required
 from rulec.spec.conditions import Condition
 from rulec.spec.formulas import Call, Formula, Number, Operation
 from rulec.spec.model import Leaf
+from rulec.spec.printer import plain_text
 from rulec.spec.steps import Tree
 from rulec.spec.types import Value
 from rulec.support.errors import FormatError
@@ -250,7 +251,7 @@ def _output(field: Element, found: Prediction, scope: Scope, scores: Scores, nam
             return found.share(scores.value(field.attrib["value"]))
         won = draft.field(draft.let(name, found.value))
         cases = [
-            (won.among([x]).true, always(draft.let(f"share_{label(x)}", found.share(x))))
+            (won.among([x]).true, always(draft.let(f"share_{plain_text(x)}", found.share(x))))
             for x in found.classes
         ]
         blank = won.blank().true

@@ -31,7 +31,7 @@ from rulec.spec.computed import Computed
 from rulec.spec.conditions import Compare, Condition
 from rulec.spec.formulas import Call, Formula, Name, Number, Operation
 from rulec.spec.model import Leaf
-from rulec.spec.printer import show_value
+from rulec.spec.printer import plain_text
 from rulec.spec.steps import Combine, Terms, Tree
 from rulec.spec.types import Value
 from rulec.support.errors import FormatError
@@ -126,7 +126,7 @@ class Combination:
         is_vote = self.method.endswith("Vote")
         totals = {
             each: draft.let(
-                f"{'votes' if is_vote else 'total'}_{label(each)}",
+                f"{'votes' if is_vote else 'total'}_{plain_text(each)}",
                 self._total(self._votes(each) if is_vote else self._shares(each)),
             )
             for each in classes
@@ -167,7 +167,7 @@ class Combination:
                     terms.append(as_term(first_of([(self.segments[place].applies, block)])))
             early = Terms(Combine.HIGHEST, tuple(each for each in terms if each))
             ranks.append(
-                chain(total, Operation.ADD, self.draft.let(f"early_{label(value)}", early))
+                chain(total, Operation.ADD, self.draft.let(f"early_{plain_text(value)}", early))
             )
         return ranks
 
@@ -282,13 +282,15 @@ class Combination:
             raise FormatError("rulec reads `max` only if every segment counts")
         shares = {
             value: [
-                draft.let(f"{segment.name}_{label(value)}", simplest(block))
+                draft.let(f"{segment.name}_{plain_text(value)}", simplest(block))
                 for segment, block in zip(self.segments, self._shares(value), strict=True)
             ]
             for value in classes
         }
         tops = [
-            draft.let(f"most_{label(value)}", Terms(Combine.HIGHEST, tuple(map(always, steps))))
+            draft.let(
+                f"most_{plain_text(value)}", Terms(Combine.HIGHEST, tuple(map(always, steps)))
+            )
             for value, steps in shares.items()
         ]
         best = winner(draft, classes, tops)
@@ -314,15 +316,13 @@ class Combination:
 
         def share(value: Value) -> Quantity:
             part = (
-                total(f"total_{label(value)}", shares[value]) if value in shares else Number(ZERO)
+                total(f"total_{plain_text(value)}", shares[value])
+                if value in shares
+                else Number(ZERO)
             )
             return self._unless(draft.blank(*tops), chain(part, Operation.DIVIDE, count()))
 
         return Prediction(best, classes, cache(share))
-
-
-def label(value: Value) -> str:
-    return value if isinstance(value, str) else show_value(value)
 
 
 def _vote(value: Value, leaf: Leaf) -> Decimal | None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from rulec.geometry.thresholds import shortest_decimal
 from rulec.scoring.outcomes import Outcomes
 from rulec.spec.model import Decision
-from rulec.spec.printer import show_value
+from rulec.spec.printer import plain_text
 from rulec.spec.types import Kind, Type, Value
 from rulec.support.errors import OptionError
 from rulec.support.prose import listed
@@ -58,6 +58,6 @@ def shares(spec: Decision, output: str | None = None) -> list[Answer]:
     outcomes, found = Outcomes(spec), []
     for value, column in zip(outcomes.classes(output), outcomes.shares(output).T, strict=True):
         values = [None if share.is_nan() else share for share in map(shortest_decimal, column)]
-        name = f"p_{value if isinstance(value, str) else show_value(value)}"
+        name = f"p_{plain_text(value)}"
         found.append(Answer(name, Type(Kind.REAL), dict(zip(spec.leaves, values, strict=True))))
     return found

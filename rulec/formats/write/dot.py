@@ -7,7 +7,7 @@ import re
 from rulec.formats.write.answers import answers
 from rulec.geometry.lowering import Program
 from rulec.spec.model import ROOT, Keyword
-from rulec.spec.printer import show_condition, show_value
+from rulec.spec.printer import plain_text, show_condition
 
 _LONGEST_PIECE = 2_000  # characters; Graphviz reads at most 16 KiB between quotes
 
@@ -25,7 +25,7 @@ def write_dot(program: Program, *, output: str | None = None) -> str:
             label = [spec.leaf_names[index]]
             for each in chosen:
                 value = each.values[index]
-                shown = value if isinstance(value, str) else show_value(value)
+                shown = plain_text(value)
                 label.append(f"{each.name} = {shown}" if len(chosen) > 1 else shown)
             lines.append(f"  n{index} [shape=box, style=rounded, label={_quoted(*label)}]")
         if node.keyword is not Keyword.ALWAYS:

@@ -20,7 +20,7 @@ from rulec.spec.conditions import (
     Within,
     conjuncts,
 )
-from rulec.spec.printer import show_condition, show_value
+from rulec.spec.printer import plain_text, show_condition, show_value
 from rulec.spec.types import Value
 
 _SIGNS = {"<=": r"\le", ">=": r"\ge", "!=": r"\ne"}
@@ -104,7 +104,7 @@ def _name(name: str) -> str:
 def _value(value: Value | None) -> str:
     if isinstance(value, Decimal):
         return re.sub(r"e(.+)", r" \\times 10^{\1}", show_value(value))
-    return _text(value if isinstance(value, str) else show_value(value))
+    return _text(plain_text(value))
 
 
 def _condition(condition: Condition) -> str:

@@ -1,4 +1,4 @@
-"""One step of a Policy as a Decision, for the jobs that handle one tree, and the way back."""
+"""One step of a Policy as a Decision, for the jobs that handle one tree."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from rulec.spec.computed import Computed
 from rulec.spec.conditions import atoms
 from rulec.spec.model import Decision, Node, Spec, require_spec
 from rulec.spec.printer import show_name
-from rulec.spec.steps import Policy, Step, Terms, Tree, as_policy, computed_outcomes
+from rulec.spec.steps import Step, Terms, Tree, as_policy, computed_outcomes
 from rulec.spec.types import Kind, Type, Variable
 from rulec.support.errors import OptionError
 from rulec.support.prose import closest, listed
@@ -86,10 +86,3 @@ def _as_text(output: Variable, position: int, nodes: Sequence[Node]) -> Variable
     if not any(isinstance(value, Computed) for value in values):
         return output
     return replace(output, type=Type(Kind.CATEGORY, missing=output.type.missing))
-
-
-def with_tree(policy: Policy, step: Step, nodes: Sequence[Node]) -> Policy:
-    """The policy with other branches in one of its blocks. They must keep to the step's type."""
-    assert isinstance(step.definition, Tree)
-    edited = replace(step, definition=replace(step.definition, nodes=nodes))
-    return replace(policy, steps=tuple(edited if each is step else each for each in policy.steps))

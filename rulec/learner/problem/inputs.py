@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rulec.data.convert.cells import Array, distinct
-from rulec.data.convert.columns import Column
+from rulec.data.convert.columns import EXACT_IN_FLOAT, Column
 from rulec.data.convert.spelling import cell_text, fold
 from rulec.data.inference import infer_column
 from rulec.data.table import Table
@@ -25,7 +25,6 @@ from rulec.support.errors import DataError, LimitError, OptionError
 from rulec.support.limits import MAX_INPUTS
 
 logger = logging.getLogger("rulec")
-EXACT_IN_FLOAT = 2**53
 # Labels are an id if there is nearly one for each row, and more than a handful. A sole input needs
 # more, since it is what the user means to split on.
 ID_SHARE, ID_LABELS, SOLE_ID_LABELS = 0.9, 6, 20

@@ -14,10 +14,11 @@ from rulec.scoring.rows.routing import holds, settle
 from rulec.spec.conditions import Condition, atoms
 from rulec.spec.model import Assume, Node
 from rulec.spec.printer import show_condition
+from rulec.spec.steps import Step
 from rulec.support.prose import listed
 
 
-def line_of(statement: Node | Assume) -> int:
+def line_of(statement: Node | Assume | Step) -> int:
     """For a statement of a `located` spec."""
     assert statement.span is not None
     return statement.span.line

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from rulec.data.convert.cells import Array
-from rulec.data.convert.columns import Column
+from rulec.data.convert.columns import EXACT_IN_FLOAT, Column
 from rulec.geometry.axes import LabelAxis, NumberAxis
 from rulec.geometry.steps.exact import Exact
 from rulec.geometry.steps.plan import Plan
@@ -25,7 +25,6 @@ _CHUNK_CELLS = 2**17  # of data, copied for the machine at a time
 _REGISTER_ROWS = 2**14  # registers times rows, in a block that fits the processor's cache
 _WORK_A_THREAD = 2**18  # rows times instructions and trees, that repay waking one
 _SECONDS_UNCOMPILED = 6e-6  # for an instruction or a tree, on one row
-_EXACT_IN_FLOAT = 2**53
 _FLOAT_NOISE = 1e-13  # Fractions could not make `1 - logistic(x)` any more accurate
 _COARSE_PLACES = 6  # a result with no more places than this is always exactly on its tick
 
@@ -171,8 +170,8 @@ def _members(key: ListKey, number: int) -> Iterator[Exact]:
 def _copy(to: Array, column: Column, rows: slice) -> None:
     """A blank is NaN. What a float cannot hold is infinite, and so outside every type."""
     values = to[:] = column.values[rows]
-    if values.dtype == np.int64 and max(to.max(), -to.min()) >= _EXACT_IN_FLOAT:
-        to[np.abs(to) >= _EXACT_IN_FLOAT] = np.inf
+    if values.dtype == np.int64 and max(to.max(), -to.min()) >= EXACT_IN_FLOAT:
+        to[np.abs(to) >= EXACT_IN_FLOAT] = np.inf
     if column.missing is not None:
         np.putmask(to, column.missing[rows], np.nan)
     if column.unreadable is not None:

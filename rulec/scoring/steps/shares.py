@@ -12,7 +12,7 @@ from rulec.spec.conditions import Compare, IsMissing
 from rulec.spec.formulas import Chain, Name, Number, Operation
 from rulec.spec.inference import type_of
 from rulec.spec.model import ROOT, Keyword, Leaf, Node
-from rulec.spec.printer import show_value
+from rulec.spec.printer import plain_text
 from rulec.spec.steps import Definition, Policy, Step, Tree
 from rulec.spec.types import Kind, Value, Variable
 from rulec.support.errors import OptionError
@@ -26,7 +26,7 @@ class Shares(NamedTuple):
 
 
 def share_name(value: Value) -> str:
-    return f"p_{value if isinstance(value, str) else show_value(value)}"
+    return f"p_{plain_text(value)}"
 
 
 def shares_of(policy: Policy, output: str | None = None) -> Shares:

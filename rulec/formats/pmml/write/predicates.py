@@ -12,7 +12,7 @@ from rulec.formats.shared.xml_documents import element, nested, xml_text
 from rulec.geometry.axes import Axis, LabelAxis, NumberAxis
 from rulec.geometry.cells import Cells, contains, meet, members, minus, runs
 from rulec.geometry.regions import Region, fold
-from rulec.spec.printer import show_value
+from rulec.spec.printer import plain_text
 from rulec.spec.types import Interval, Kind, Value
 
 Lines = list[str]
@@ -22,7 +22,7 @@ _HALF = Decimal("0.5")
 def text_of(value: Value) -> str:
     if isinstance(value, Decimal) and value.adjusted() < 19 and value == int(value):
         return str(int(value))
-    return value if isinstance(value, str) else show_value(value)
+    return plain_text(value)
 
 
 def constant(value: Value | None) -> Lines:
